@@ -1,0 +1,60 @@
+// Package metrics declares everything that /metrics reports.
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// Metrics are the instruments of one server. No label holds a user's name.
+type Metrics struct {
+	Registry *prometheus.Registry
+
+	Requests       *prometheus.HistogramVec
+	RedisErrors    *prometheus.CounterVec
+	Expired        *prometheus.CounterVec
+	Lateness       prometheus.Histogram
+	OldestOverdue  prometheus.Gauge
+	WebhookBacklog prometheus.Gauge
+	WebhookPosts   *prometheus.CounterVec
+}
+
+// New returns the instruments, in a registry of their own.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	seconds := []float64{.0005, .001, .002, .005, .01, .025, .05, .1, .25, 1, 5, 30}
+	return &Metrics{
+		Registry: registry,
+		Requests: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "hfexpire_http_request_duration_seconds", Buckets: seconds,
+			Help: "HTTP requests by method, route pattern and status.",
+		}, []string{"method", "route", "status"}),
+		RedisErrors: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "hfexpire_redis_errors_total",
+			Help: "Failed attempts to use Redis, by kind.",
+		}, []string{"kind"}),
+		Expired: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "hfexpire_expired_fields_total",
+			Help: "Fields that this replica expired, by what led to them: access, write, index or notification.",
+		}, []string{"path"}),
+		Lateness: add.NewHistogram(prometheus.HistogramOpts{
+			Name: "hfexpire_expiry_lateness_seconds", Buckets: seconds,
+			Help: "Time from deadline to removal, of the latest among the fields of a hash that were removed together.",
+		}),
+		OldestOverdue: add.NewGauge(prometheus.GaugeOpts{
+			Name: "hfexpire_oldest_overdue_seconds",
+			Help: "Age of the oldest deadline that was still unreaped at the last look at the index.",
+		}),
+		WebhookBacklog: add.NewGauge(prometheus.GaugeOpts{
+			Name: "hfexpire_webhook_backlog_seconds",
+			Help: "Age of the oldest event that the webhook has not delivered.",
+		}),
+		WebhookPosts: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "hfexpire_webhook_posts_total",
+			Help: "Posts to the webhook by outcome: delivered or failed.",
+		}, []string{"outcome"}),
+	}
+}

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// A Partition is a set of keys that one script may touch: the whole of a
+// single server, which is partition 0, or one slot of a cluster.
+type Partition int
+
+const clusterSlots = 16384
+
+// separators are the characters that can part hash from field in a marker's
+// name, in the order in which they are tried. They are stored format.
+const separators = `@*#|~^!$%&+,-./:;<=>?`
+
+// keyNames is the Redis schema of one partition. The examples are for field
+// pwd of hash user on a single server.
+type keyNames struct {
+	// String _hfexpire@user@pwd: the marker, which holds the deadline and
+	// expires at it.
+	prefix string
+	// String _hfexpireMarker4:userpwd: the form that a marker takes when the
+	// hash's name contains every separator.
+	countedMarker string
+	// Sorted set _hfexpire_user: the fields of a hash, scored by deadline. It
+	// alone decides whether a field is live.
+	deadlines string
+	// Sorted set _hfexpireIndex: hashes, retired sets and the outbox, scored by
+	// when the reaper must next visit them.
+	index string
+	// Hash _hfexpireHashDeadlines: the own deadline of each indexed hash that has one.
+	hashDeadlines string
+	// Sorted set _hfexpireRetired<serial>:user: deadlines of a deleted hash,
+	// whose markers are still to be removed.
+	retired string
+	// Stream _hfexpireEvents: the event log. A cluster has only one.
+	log string
+	// Hash _hfexpireEventsState: the log's size, how far it was trimmed, and
+	// the progress of webhooks and relays.
+	logState string
+	// Stream _hfexpireEventsOutbox{tag}, in a cluster only: a slot's events on
+	// their way to the log.
+	outbox string
+	// Two keys that never exist. Declaring them makes Redis refuse a whole
+	// script while its slot migrates, instead of failing it halfway.
+	absent [2]string
+}
+
+// nameKeys names a partition's keys. The tag is empty on a single server.
+func nameKeys(prefix, tag string) keyNames {
+	tagged := prefix + tag
+	names := keyNames{
+		prefix:        tagged,
+		countedMarker: tagged + "Marker",
+		deadlines:     tagged + "_",
+		index:         tagged + "Index",
+		hashDeadlines: tagged + "HashDeadlines",
+		retired:       tagged + "Retired",
+		log:           prefix + "Events",
+		logState:      prefix + "EventsState" + tag,
+		absent:        [2]string{tagged + "Absent1", tagged + "Absent2"},
+	}
+	if tag != "" {
+		names.outbox = prefix + "EventsOutbox" + tag
+	}
+	return names
+}
+
+// schema maps names to partitions and partitions to their keys.
+type schema struct {
+	prefix    string
+	clustered bool
+}
+
+func (s schema) partitionOf(key string) Partition {
+	if !s.clustered {
+		return 0
+	}
+	return slotOf(key)
+}
+
+func (s schema) tag(p Partition) string {
+	if !s.clustered {
+		return ""
+	}
+	return slotTags()[p]
+}
+
+func (s schema) keys(p Partition) keyNames { return nameKeys(s.prefix, s.tag(p)) }
+
+func (s schema) logPartition() Partition { return s.partitionOf(s.keys(0).log) }
+
+// parseMarker returns the hash and field that a marker's name stands for.
+func (s schema) parseMarker(marker string) (hash, field string, ok bool) {
+	rest, ok := strings.CutPrefix(marker, s.prefix)
+	if !ok {
+		return "", "", false
+	}
+	if rest, ok = strings.CutPrefix(rest, s.tag(s.partitionOf(marker))); !ok || rest == "" {
+		return "", "", false
+	}
+	if strings.IndexByte(separators, rest[0]) >= 0 {
+		return strings.Cut(rest[1:], rest[:1])
+	}
+	if rest, ok = strings.CutPrefix(rest, nameKeys("", "").countedMarker); !ok {
+		return "", "", false
+	}
+	digits, names, ok := strings.Cut(rest, ":")
+	length, err := strconv.Atoi(digits)
+	if !ok || err != nil || length < 0 || length > len(names) {
+		return "", "", false
+	}
+	return names[:length], names[length:], true
+}
+
+// slotTags holds for each slot the first base-36 number, in braces, that hashes
+// to it. Wrapping a hash's own name would fail for names that contain braces.
+// The tags are stored format.
+var slotTags = sync.OnceValue(func() *[clusterSlots]string {
+	var tags [clusterSlots]string
+	for n, missing := int64(0), clusterSlots; missing > 0; n++ {
+		tag := strconv.FormatInt(n, 36)
+		if slot := slotOf(tag); tags[slot] == "" {
+			tags[slot] = "{" + tag + "}"
+			missing--
+		}
+	}
+	return &tags
+})
+
+// slotOf is CLUSTER KEYSLOT, which go-redis does not export.
+func slotOf(key string) Partition {
+	if _, rest, found := strings.Cut(key, "{"); found {
+		if tag, _, found := strings.Cut(rest, "}"); found && tag != "" {
+			key = tag
+		}
+	}
+	var crc uint16 // CRC-16/XMODEM
+	for _, b := range []byte(key) {
+		x := crc>>8 ^ uint16(b)
+		x ^= x >> 4
+		crc = crc<<8 ^ x<<12 ^ x<<5 ^ x
+	}
+	return Partition(crc % clusterSlots)
+}

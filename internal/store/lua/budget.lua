@@ -1,0 +1,34 @@
+-- What one call may do before it gives Redis back to other clients.
+
+-- About 2 ms of work.
+budget = {fields = 1000, bytes = 4194304}
+
+-- Fields in one command. An event takes up to four arguments, and unpack
+-- fails at about 5,000 on the embedded store.
+STEP = 500
+
+function spend(fields, bytes)
+  budget.fields = budget.fields - fields
+  budget.bytes = budget.bytes - bytes
+end
+
+function exhausted()
+  return budget.fields <= 0 or budget.bytes <= 0
+end
+
+-- At least one, so that every call makes progress.
+function step_size()
+  return math.max(1, math.min(STEP, budget.fields))
+end
+
+-- How many elements to ask for next when their size shows only once they are
+-- read: twice as many after a light batch, one after a heavy one.
+function next_batch_size(size, bytes)
+  return bytes < 65536 and math.min(size * 2, 64) or 1
+end
+
+-- At maxmemory, Redis lets a script grow memory only after its first write.
+-- Housekeeping has to go on there, so it starts with one that changes nothing.
+function pass_memory_limit()
+  redis.call('DEL', ABSENT)
+end

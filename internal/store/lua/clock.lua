@@ -1,0 +1,55 @@
+-- Redis's clock, read once for each call, and the rules that depend on it.
+-- A deadline is a whole number of Unix milliseconds; nil means "no TTL".
+
+function read_clock()
+  local time = redis.call('TIME')
+  return time[1] * 1000000 + time[2]
+end
+
+now_us = read_clock()
+
+now = math.floor(now_us / 1000)
+
+-- Concatenation keeps only 14 digits of a number.
+function digits(number)
+  return string.format('%d', number)
+end
+
+-- A score arrives as text. Adding 0 also reads "2e+12", which the embedded
+-- store writes and its tonumber refuses.
+function is_due(score)
+  return score + 0 <= now
+end
+
+-- An expiry is "+5000" (milliseconds from now), Unix milliseconds, "keep"
+-- (the current deadline) or empty (none).
+function resolve(expiry, current)
+  if not expiry or expiry == '' then return nil end
+  if expiry == 'keep' then return current end
+  if string.byte(expiry) == 43 then return now + string.sub(expiry, 2) end
+  return expiry + 0
+end
+
+function too_far(deadline)
+  return deadline and deadline > MAX_DEADLINE
+end
+
+-- NX, XX, GT and LT as in Redis 8, where no TTL counts as an infinite one.
+function allows(condition, current, deadline)
+  if condition == 'nx' then return not current end
+  if condition == 'xx' then return current end
+  if condition == 'gt' then return current and deadline > current end
+  if condition == 'lt' then return not current or deadline < current end
+  return true
+end
+
+-- The deadline of a whole key. Redis 6.2 has no PEXPIRETIME, and PTTL gives
+-- the exact deadline only if the clock did not tick while it was read.
+function key_deadline(key)
+  if redis.call('PTTL', key) < 0 then return nil end
+  while true do
+    local before = math.floor(read_clock() / 1000)
+    local ttl = redis.call('PTTL', key)
+    if math.floor(read_clock() / 1000) == before then return before + ttl end
+  end
+end

@@ -1,0 +1,71 @@
+-- One field and its deadline.
+--
+-- A field is {name, live, value, deadline}. Its deadline is the sooner of
+-- score (ours) and native (one that another client set with HEXPIRE).
+
+HAS_NATIVE_TTLS = (redis.REDIS_VERSION_NUM or 0) >= 0x070400 or (redis.VALKEY_VERSION_NUM or 0) >= 0x090000
+
+function read_deadline(key, field)
+  field.deadline = field.score
+  if not HAS_NATIVE_TTLS then return end
+  local native = redis.call('HPEXPIRETIME', key, 'FIELDS', '1', field.name)[1]
+  if native < 0 then return end
+  field.native = math.min(native, MAX_DEADLINE)
+  field.deadline = math.min(field.native, field.score or field.native)
+end
+
+-- Expires the field if it is due. The result has a score, but says nothing
+-- yet about whether the field exists.
+function settle(hash, name)
+  local score = hash.type == 'hash' and redis.call('ZSCORE', hash.deadlines, name)
+  if not score then return {name = name} end
+  if not is_due(score) then return {name = name, score = score + 0} end
+  expire(hash, {name, score})
+  return {name = name}
+end
+
+function find(hash, name, with_value)
+  local field = settle(hash, name)
+  if hash.type ~= 'hash' then return field end
+  if with_value then
+    field.value = redis.call('HGET', hash.key, name)
+    field.live = field.value ~= false
+    if field.live then spend(0, #field.value) end
+  else
+    field.live = redis.call('HEXISTS', hash.key, name) == 1
+  end
+  if field.live then
+    read_deadline(hash.key, field)
+  elseif field.score then
+    -- Another client deleted the field; a new one must not inherit its deadline.
+    forget(hash, {name})
+    field.score = nil
+  end
+  return field
+end
+
+-- Gives an existing field a deadline, or none. One in the past expires it.
+function schedule(hash, field, deadline)
+  if field.native then redis.call('HPERSIST', hash.key, 'FIELDS', '1', field.name) end
+  if deadline == field.score then return end
+  if not deadline then return forget(hash, {field.name}) end
+  local score = digits(deadline)
+  if is_due(deadline) then return expire(hash, {field.name, score}) end
+  redis.call('ZADD', hash.deadlines, score, field.name)
+  set_marker(hash.key, field.name, score)
+  if field.score then hash.stale = true end
+  hash.soonest = math.min(deadline, hash.soonest or deadline)
+end
+
+-- Returns whether the field is new.
+function put(hash, field, value, deadline)
+  local created = redis.call('HSET', hash.key, field.name, value) == 1
+  spend(0, #value)
+  schedule(hash, field, deadline)
+  return created
+end
+
+function remove(hash, field)
+  redis.call('HDEL', hash.key, field.name)
+  if field.score then forget(hash, {field.name}) end
+end

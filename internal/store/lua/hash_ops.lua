@@ -1,0 +1,116 @@
+-- Operations on a whole hash, called like those on a field. They return
+-- {status, deadline, '', count, names}.
+
+-- Counts a hash that must exist, or returns nil and the result to give.
+function count_live(hash)
+  local count = live_count(hash)
+  if not count then return nil, {'again'} end
+  if count == 0 then return nil, {'not_found'} end
+  return count
+end
+
+function op_describe(hash)
+  local count, failure = count_live(hash)
+  return failure or {'ok', key_deadline(hash.key) or 0, '', count}
+end
+
+function op_delete_hash(hash)
+  local _, failure = count_live(hash)
+  if failure then return failure end
+  discard(hash)
+  return {'ok'}
+end
+
+function op_renew_hash(hash, first, last)
+  local expiry, condition = unpack(ARGV, first, last)
+  local deadline = resolve(expiry)
+  if too_far(deadline) then return {'too_far'} end
+  local _, failure = count_live(hash)
+  if failure then return failure end
+  local current = key_deadline(hash.key)
+  if not allows(condition, current, deadline) then return {'condition_failed', current or 0} end
+  if is_due(deadline) then
+    discard(hash)
+  else
+    redis.call('PEXPIREAT', hash.key, digits(deadline))
+    hash.stale = true
+  end
+  return {'ok', deadline}
+end
+
+function op_persist_hash(hash)
+  local _, failure = count_live(hash)
+  if failure then return failure end
+  redis.call('PERSIST', hash.key)
+  unindex(hash.key)
+  hash.stale = true
+  return {'ok'}
+end
+
+-- Reads the changes of op_write, four arguments each: "set", "delete" or
+-- "check", the field's name, the value (for "check", an if_value) and an expiry.
+function read_changes(hash, first, last, only_if)
+  local plan = {set = {}, delete = {}, in_the_way = {}, added = 0}
+  local listed = {}
+  for at = first, last, 4 do
+    local action, name, value, expiry = unpack(ARGV, at, at + 3)
+    local field = find(hash, name, action == 'check')
+    local blocks = false
+    if action == 'check' then
+      blocks = not matches(field, value)
+    elseif action == 'set' then
+      blocks = not satisfies(field, only_if)
+      local deadline = resolve(expiry, field.deadline)
+      plan.too_far = plan.too_far or too_far(deadline)
+      table.insert(plan.set, {field = field, value = value, deadline = deadline})
+      if not field.live then plan.added = plan.added + 1 end
+    elseif field.live then
+      table.insert(plan.delete, field)
+    end
+    if blocks and not listed[name] then
+      listed[name] = true
+      table.insert(plan.in_the_way, name)
+      plan.clear_at = math.max(plan.clear_at or 0, field.deadline or math.huge)
+    end
+  end
+  spend((last - first + 1) / 4, 0)
+  return plan
+end
+
+-- Empties a hash that is about to be written anew, and returns its own deadline.
+function make_way(hash, plan)
+  local own = key_deadline(hash.key)
+  discard(hash)
+  for _, change in ipairs(plan.set) do change.field = {name = change.field.name} end
+  plan.delete = {}
+  return own
+end
+
+-- Sets and deletes fields, all or nothing. "replace" also removes all others.
+function op_write(hash, first, last)
+  local mode, only_if, max_fields = unpack(ARGV, first, first + 2)
+  local count = live_count(hash)
+  if not count then return {'again'} end
+  local plan = read_changes(hash, first + 3, last, only_if)
+  if plan.too_far then return {'too_far'} end
+  if plan.clear_at then
+    return {'condition_failed', plan.clear_at <= MAX_DEADLINE and plan.clear_at or 0, '', 0, plan.in_the_way}
+  end
+  local final_count = mode == 'replace' and #plan.set or count + plan.added - #plan.delete
+  if given(max_fields) and plan.added > 0 and final_count > max_fields + 0 then return hash_full(hash) end
+
+  local own = mode == 'replace' and make_way(hash, plan)
+  -- A hash goes with its last field and takes its own TTL along, so all values
+  -- are written before anything is removed.
+  for _, change in ipairs(plan.set) do
+    redis.call('HSET', hash.key, change.field.name, change.value)
+    spend(0, #change.value)
+  end
+  for _, change in ipairs(plan.set) do schedule(hash, change.field, change.deadline) end
+  for _, field in ipairs(plan.delete) do remove(hash, field) end
+  if own then
+    redis.call('PEXPIREAT', hash.key, digits(own))
+    hash.type, hash.stale = 'hash', true
+  end
+  return {count == 0 and 'created' or 'ok', 0, '', redis.call('HLEN', hash.key)}
+end

@@ -1,0 +1,36 @@
+-- Moving events from the outbox of a cluster slot to the log, exactly once.
+-- Both steps are safe to run twice, and on all replicas at once.
+
+-- Runs in the outbox's slot. ARGV: the id up to which the outbox has been
+-- relayed, or ''. Reply: the next entries.
+function read_outbox()
+  if ARGV[1] ~= '' then trim_through(OUTBOX, ARGV[1]) end
+  local entries = take_entries(OUTBOX, '-', budget.fields)
+  if #entries == 0 then redis.call('ZREM', INDEX, OUTBOX) end
+  return entries
+end
+
+function id_less(a, b)
+  local a_ms, a_sequence = split_id(a)
+  local b_ms, b_sequence = split_id(b)
+  return a_ms < b_ms or (a_ms == b_ms and a_sequence < b_sequence)
+end
+
+-- Runs in the log's slot. ARGV: the outbox's slot, then for each entry its id,
+-- its length and its elements.
+function append_relayed()
+  pass_memory_limit()
+  local mark = 'relayed:' .. ARGV[1]
+  local relayed, at = redis.call('HGET', LOG_STATE, mark) or '0-0', 2
+  while ARGV[at] do
+    local id, last = ARGV[at], at + 1 + ARGV[at + 1]
+    if id_less(relayed, id) then
+      append(LOG, {unpack(ARGV, at + 2, last)})
+      relayed = id
+    end
+    at = last + 1
+  end
+  redis.call('HSET', LOG_STATE, mark, relayed)
+  count_into_log()
+  return 1
+end

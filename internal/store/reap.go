@@ -1,0 +1,133 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// ErrBusy says that background work has waited long for its turn on a node, and
+// should ask again: its partition may have moved to another one.
+var ErrBusy = errors.New("the node is busy with other background work")
+
+// evalInTurn is evalOnce for background work, of which a node runs little at a time.
+func (s *Store) evalInTurn(ctx context.Context, entry string, p Partition, args ...any) (any, error) {
+	l, err := s.laneOf(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case l.background <- struct{}{}:
+		defer func() { <-l.background }()
+		return s.evalOnce(ctx, entry, p, args...)
+	case <-time.After(s.cfg.Timeout):
+		return nil, ErrBusy
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// A Pass is the outcome of one bounded pass of the reaper.
+type Pass struct {
+	Next Visit
+	// Relay says that the partition's outbox holds events.
+	Relay bool
+	// Skipped is the error of a hash that was put off so that others go on.
+	Skipped error
+}
+
+// Reap removes up to about 1,000 due fields of a partition. They are counted
+// under path, which names what woke the reaper.
+func (s *Store) Reap(ctx context.Context, p Partition, path string) (Pass, error) {
+	reply, err := s.evalInTurn(ctx, "reap", p)
+	if err != nil {
+		return Pass{}, fmt.Errorf("reaping: %w", err)
+	}
+	parts := list(reply)
+	pass := Pass{Relay: integer(element(parts, 1)) == 1}
+	_, pass.Next = s.readReport(element(parts, 0), p, path)
+	if problem := text(element(parts, 2)); problem != "" {
+		pass.Skipped = s.replyFailure(problem)
+	}
+	return pass, nil
+}
+
+// Relay moves the events in a cluster slot's outbox to the log.
+func (s *Store) Relay(ctx context.Context, p Partition) error {
+	for relayed := ""; ; {
+		reply, err := s.evalInTurn(ctx, "read_outbox", p, relayed)
+		if err != nil {
+			return fmt.Errorf("reading an outbox: %w", err)
+		}
+		if len(list(reply)) == 0 {
+			return nil
+		}
+		args := []any{int(p)}
+		for _, entry := range list(reply) {
+			relayed = text(list(entry)[0])
+			elements := list(list(entry)[1])
+			args = append(append(args, relayed, len(elements)), elements...)
+		}
+		if _, err := s.evalInTurn(ctx, "append_relayed", s.schema.logPartition(), args...); err != nil {
+			return fmt.Errorf("relaying events: %w", err)
+		}
+	}
+}
+
+// Survey looks at the indexes of the partitions from first up to end, and
+// returns a visit for each that is not empty. With an error it still returns
+// those on the nodes that answered.
+func (s *Store) Survey(ctx context.Context, first, end Partition) ([]Visit, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
+	defer cancel()
+	byNode := map[*redis.Client][]Partition{}
+	for p := first; p < end; p++ {
+		node, err := s.primaryOf(ctx, p)
+		if err != nil {
+			return nil, s.failure(err, false)
+		}
+		byNode[node] = append(byNode[node], p)
+	}
+	var (
+		surveys sync.WaitGroup
+		mu      sync.Mutex
+		visits  []Visit
+		failure error
+	)
+	for node, partitions := range byNode {
+		surveys.Go(func() {
+			found, err := s.surveyNode(ctx, node, partitions)
+			mu.Lock()
+			defer mu.Unlock()
+			visits, failure = append(visits, found...), cmp.Or(failure, err)
+		})
+	}
+	surveys.Wait()
+	return visits, s.failure(failure, false)
+}
+
+// surveyNode asks the node itself for the time: nodes' clocks can differ.
+func (s *Store) surveyNode(ctx context.Context, node *redis.Client, partitions []Partition) (visits []Visit, err error) {
+	pipeline := node.Pipeline()
+	heads := make([]*redis.ZSliceCmd, len(partitions))
+	for i, p := range partitions {
+		heads[i] = pipeline.ZRangeWithScores(ctx, s.schema.keys(p).index, 0, 0)
+	}
+	clock := pipeline.Time(ctx)
+	if _, err = pipeline.Exec(ctx); clock.Val().IsZero() {
+		return nil, err
+	}
+	for i, head := range heads {
+		for _, first := range head.Val() {
+			// The outbox has the score 0, to sort first: it is due, not overdue.
+			at := cmp.Or(int64(first.Score), clock.Val().UnixMilli())
+			visits = append(visits, newVisit(partitions[i], at, clock.Val()))
+		}
+	}
+	return visits, err
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"strconv"
+	"time"
+)
+
+// Lua ends a list at its first nil, so a missing element of a reply reads as
+// the zero value.
+
+func list(reply any) []any {
+	elements, _ := reply.([]any)
+	return elements
+}
+
+func element(elements []any, i int) any {
+	if i >= len(elements) {
+		return nil
+	}
+	return elements[i]
+}
+
+func text(reply any) string {
+	s, _ := reply.(string)
+	return s
+}
+
+// integer also reads a score, which arrives as text and maybe as "1.8e+12".
+func integer(reply any) int64 {
+	if s, ok := reply.(string); ok {
+		score, _ := strconv.ParseFloat(s, 64)
+		return int64(score)
+	}
+	n, _ := reply.(int64)
+	return n
+}
+
+// A Visit says when the reaper next has work in a partition.
+type Visit struct {
+	Partition Partition
+	// Needed is false if there is none.
+	Needed bool
+	// In counts from now and is negative for overdue work. Being a duration, it
+	// holds however far this machine's clock is from Redis's.
+	In time.Duration
+}
+
+// farthestVisit keeps distant deadlines within what a Duration can hold.
+const farthestVisit = 24 * time.Hour
+
+func newVisit(p Partition, at int64, now time.Time) Visit {
+	return Visit{Partition: p, Needed: at >= 0, In: min(time.UnixMilli(at).Sub(now), farthestVisit)}
+}
+
+// readReport reads what a script says about its call, and counts the fields
+// that it expired under the given path.
+func (s *Store) readReport(reply any, p Partition, path string) (now time.Time, visit Visit) {
+	report := list(reply)
+	now = time.UnixMicro(integer(element(report, 0)))
+	entries := list(element(report, 2))
+	for i := 0; i+1 < len(entries); i += 2 {
+		s.cfg.Metrics.Expired.WithLabelValues(path).Add(float64(integer(entries[i])))
+		s.cfg.Metrics.Lateness.Observe(now.Sub(time.UnixMilli(integer(entries[i+1]))).Seconds())
+	}
+	return now, newVisit(p, integer(element(report, 1)), now)
+}

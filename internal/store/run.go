@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// MaxReplyBytes is the size of returned values at which Run stops.
+const MaxReplyBytes = 32 << 20
+
+// A job is the operations of one Run, in one partition, that are still to run.
+type job struct {
+	partition Partition
+	ops       []*Op
+	// valueLimit, unless 0, puts off an operation that would return more bytes.
+	valueLimit int
+	// err is why the last call that carried the job failed as a whole.
+	err error
+	// putOff says that the last call ran but left some operations.
+	putOff bool
+	done   *sync.WaitGroup
+}
+
+// Run carries out operations and leaves the outcome in each. Those on one hash
+// run in order, and one that fails does not stop the others. No write is sent
+// twice; what is known not to have run is retried for a short while.
+func (s *Store) Run(ctx context.Context, ops ...*Op) {
+	jobs, start, returned := s.partitioned(ops), time.Now(), 0
+	for len(jobs) > 0 {
+		round := nextRound(jobs, len(ops))
+		s.dispatch(ctx, round)
+
+		var unavailable error
+		for _, j := range round {
+			returned += j.collect()
+			if j.err == nil {
+				start = time.Now()
+			} else if len(j.ops) > 0 {
+				unavailable = j.err
+			}
+		}
+		giveUp := unavailable != nil && !s.pauseForRetry(ctx, start)
+		jobs = slices.DeleteFunc(jobs, func(j *job) bool {
+			switch {
+			case j.err != nil && giveUp:
+				j.end(Result{Err: j.err})
+			case returned >= MaxReplyBytes:
+				j.end(Result{Status: ReplyFull})
+			case len(j.ops) > 0 && ctx.Err() != nil:
+				j.end(Result{Err: errors.Join(ErrUnavailable, ctx.Err())})
+			}
+			return len(j.ops) == 0
+		})
+	}
+}
+
+func (s *Store) partitioned(ops []*Op) []*job {
+	if s.cluster == nil || len(ops) == 1 {
+		if len(ops) == 0 {
+			return nil
+		}
+		return []*job{{partition: s.schema.partitionOf(ops[0].key), ops: ops}}
+	}
+	var jobs []*job
+	byPartition := map[Partition]*job{}
+	for _, op := range ops {
+		p := s.schema.partitionOf(op.key)
+		if byPartition[p] == nil {
+			byPartition[p] = &job{partition: p}
+			jobs = append(jobs, byPartition[p])
+		}
+		byPartition[p].ops = append(byPartition[p].ops, op)
+	}
+	return jobs
+}
+
+// nextRound picks the jobs to send at once. Calls in different slots cannot
+// share a budget, so each gets a share of the reply's size, and those that need
+// more take turns.
+func nextRound(jobs []*job, operations int) []*job {
+	if len(jobs) == 1 {
+		jobs[0].valueLimit = 0
+		return jobs
+	}
+	var round []*job
+	turnTaken := false
+	for _, j := range jobs {
+		switch {
+		case !j.putOff:
+			j.valueLimit = MaxReplyBytes / operations
+		case turnTaken:
+			continue
+		default:
+			j.valueLimit, turnTaken = 0, true
+		}
+		round = append(round, j)
+	}
+	return round
+}
+
+// collect keeps the operations that are to be sent again, and returns the size
+// of the values that the others returned.
+func (j *job) collect() (returned int) {
+	if j.err != nil {
+		if !errors.Is(j.err, ErrUnavailable) {
+			j.end(Result{Err: j.err})
+		}
+		return 0
+	}
+	var left []*Op
+	for _, op := range j.ops {
+		returned += len(op.Value)
+		if op.Status == again {
+			left = append(left, op)
+		}
+	}
+	j.ops, j.putOff = left, len(left) > 0
+	return returned
+}
+
+func (j *job) end(result Result) {
+	for _, op := range j.ops {
+		op.Result = result
+		if !op.writes && errors.Is(result.Err, ErrOutcomeUnknown) {
+			op.Err = ErrUnavailable
+		}
+	}
+	j.ops = nil
+}
+
+func (j *job) writes() bool {
+	return slices.ContainsFunc(j.ops, func(op *Op) bool { return op.writes })
+}

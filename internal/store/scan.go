@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// ErrBadCursor is a cursor that no scan has returned.
+var ErrBadCursor = errors.New("malformed scan cursor")
+
+// plainText means the same in a glob on every server.
+var plainText = regexp.MustCompile(`^[\w:/.@-]*`)
+
+// prefixPattern is a glob for at least the names that start with prefix. Only
+// such globs are sent to Redis: others can take it exponential time.
+func prefixPattern(prefix string) string { return plainText.FindString(prefix) + "*" }
+
+// ScanHashes visits about count keys from a cursor on ("0" at both ends). It
+// names the hashes among them, live or not, that may start with prefix.
+func (s *Store) ScanHashes(ctx context.Context, cursor string, count int, prefix string) (names []string, next string, err error) {
+	names, next, err = s.scanKeys(ctx, cursor, count, prefixPattern(prefix), "hash")
+	return slices.DeleteFunc(names, s.Reserved), next, err
+}
+
+// scanKeys is SCAN over one primary after another. The cursor holds a checksum
+// of the list of primaries: when that changes, a position means nothing, and
+// the scan starts again rather than miss keys.
+func (s *Store) scanKeys(ctx context.Context, cursor string, count int, pattern, keyType string) (names []string, next string, err error) {
+	var topology uint32
+	var node, position uint64
+	if cursor != "0" {
+		if _, err := fmt.Sscanf(cursor, "%d.%d.%d", &topology, &node, &position); err != nil {
+			return nil, "", ErrBadCursor
+		}
+	}
+	err = s.retrying(ctx, func() error {
+		nodes, err := s.primaries(ctx)
+		if err != nil {
+			return s.failure(err, false)
+		}
+		if current := s.checksum(nodes); topology != current || node >= uint64(len(nodes)) {
+			topology, node, position = current, 0, 0
+		}
+		var end uint64
+		if names, end, err = nodes[node].ScanType(ctx, position, pattern, int64(count), keyType).Result(); err != nil {
+			return s.failure(err, false)
+		}
+		if end == 0 {
+			node++
+		}
+		if next = fmt.Sprintf("%d.%d.%d", topology, node, end); node == uint64(len(nodes)) {
+			next = "0"
+		}
+		return nil
+	})
+	return names, next, err
+}
+
+// checksum ignores the address of a single server, which replicas of the
+// service may know by different names.
+func (s *Store) checksum(nodes []*redis.Client) uint32 {
+	if s.cluster == nil {
+		return 0
+	}
+	var addresses []byte
+	for _, node := range nodes {
+		addresses = strconv.AppendQuote(addresses, node.Options().Addr)
+	}
+	return crc32.ChecksumIEEE(addresses)
+}

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"crypto/sha1" //nolint:gosec // EVALSHA names a script by its SHA-1.
+	"embed"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/hfexpire/hfexpire/internal/lualink"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+// MaxDeadline is the latest deadline in Unix milliseconds. It is Redis 8's.
+const MaxDeadline = 1<<46 - 1
+
+// PageBytes is the size of values at which a page of fields ends.
+const PageBytes = 8 << 20
+
+// newLibrary returns the Lua with the settings and key names defined in it,
+// so that no call has to carry them.
+func newLibrary(cfg Config, keys schema) lualink.Library {
+	library := lualink.Library{}.With(luaFiles)
+	library.Define("MAX_DEADLINE", strconv.Itoa(MaxDeadline))
+	library.Define("PAGE_BYTES", strconv.Itoa(PageBytes))
+	library.Define("SEPARATORS", lualink.Quote(separators))
+	library.Define("MARKERS", strconv.FormatBool(cfg.Markers))
+	library.Define("RECORD_EVENTS", strconv.FormatBool(cfg.Events))
+	prefixes := make([]string, len(cfg.EventValues))
+	for i, prefix := range cfg.EventValues {
+		prefixes[i] = lualink.Quote(prefix)
+	}
+	library.Define("VALUE_PREFIXES", "{"+strings.Join(prefixes, ", ")+"}")
+
+	// One script serves all slots: it takes the tag from its declared keys.
+	const tagPlaceholder = "{}"
+	names := nameKeys(keys.prefix, "")
+	if keys.clustered {
+		names = nameKeys(keys.prefix, tagPlaceholder)
+		library.Define("TAG", `string.match(KEYS[1], "{.-}")`)
+	}
+	for constant, key := range map[string]string{
+		"PREFIX": names.prefix, "COUNTED_MARKER": names.countedMarker, "DEADLINES": names.deadlines,
+		"INDEX": names.index, "HASH_DEADLINES": names.hashDeadlines, "RETIRED": names.retired,
+		"LOG": names.log, "LOG_STATE": names.logState, "OUTBOX": names.outbox, "ABSENT": names.absent[0],
+	} {
+		library.Define(constant, strings.Replace(lualink.Quote(key), tagPlaceholder, `" .. TAG .. "`, 1))
+	}
+	if names.outbox == "" {
+		library.Define("OUTBOX", "false")
+	}
+	return library
+}
+
+type script struct{ source, sha string }
+
+// script returns the script whose entry point is the Lua function of that name.
+func (s *Store) script(entry string) *script {
+	linked, ok := s.scripts.Load(entry)
+	if !ok {
+		source := s.library.Link(entry)
+		linked = &script{source, fmt.Sprintf("%x", sha1.Sum([]byte(source)))} //nolint:gosec // See the import.
+		s.scripts.Store(entry, linked)
+	}
+	return linked.(*script)
+}
