@@ -1,0 +1,151 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hfexpire/hfexpire/internal/store"
+)
+
+const (
+	commandRepair      = "repair"
+	commandMigrate     = "migrate"
+	commandHealthcheck = "healthcheck"
+)
+
+// The embedded store rewrites its whole file, log included, at every save.
+const embeddedMaxEvents, embeddedMaxEventMiB = 20_000, 16
+
+type config struct {
+	command      string
+	printVersion bool
+
+	listen          string
+	tlsCert, tlsKey string
+	token           string
+	tokenFile       string
+	noAuth          bool
+	allowedHosts    []string
+	corsOrigins     []string
+
+	store                  store.Config
+	dataDir                string
+	configureNotifications bool
+	retention              store.Retention
+	eventMaxMiB            int64
+
+	webhook, webhookSecret string
+	webhookPrefixes        []string
+
+	gateway    string
+	gatewayTLS bool
+
+	logLevel  slog.Level
+	logFormat string
+
+	dryRun, toNative, deleteEvents bool
+}
+
+func environmentName(flagName string) string {
+	if flagName == "redis" {
+		return "REDIS_URL"
+	}
+	return "HFEXPIRE_" + strings.ToUpper(strings.ReplaceAll(flagName, "-", "_"))
+}
+
+func parseConfig(args []string, getenv func(string) string, help io.Writer) (*config, error) {
+	c := &config{}
+	flags := c.settings()
+	var settings []string
+	flags.VisitAll(func(f *flag.Flag) { settings = append(settings, f.Name) })
+	flags.BoolVar(&c.dryRun, "dry-run", false, "repair and migrate: count what would change, and change nothing")
+	flags.BoolVar(&c.toNative, "to-native", false, "migrate: the direction, which must be given")
+	flags.BoolVar(&c.deleteEvents, "delete-events", false, "migrate: delete the event log too")
+	flags.BoolVar(&c.printVersion, "version", false, "print the version")
+	flags.SetOutput(io.Discard)
+
+	err := flags.Parse(args)
+	if err == nil && slices.Contains([]string{commandRepair, commandMigrate, commandHealthcheck}, flags.Arg(0)) {
+		c.command = flags.Arg(0)
+		err = flags.Parse(flags.Args()[1:])
+	}
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		printHelp(help, flags)
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%w; see --help", err)
+	case flags.NArg() > 0:
+		// Not quoted: a stray word is often a secret that lost its flag.
+		return nil, errors.New("an argument is neither a flag nor repair, migrate or healthcheck; to turn a flag off, write it as --markers=false; see --help")
+	}
+
+	given := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	for _, name := range settings {
+		if value := getenv(environmentName(name)); value != "" && !given[name] {
+			if err := flags.Set(name, value); err != nil {
+				return nil, fmt.Errorf("%s has the invalid value %q; see --help", environmentName(name), value)
+			}
+			given[name] = true
+		}
+	}
+	if c.store.URL == "" {
+		c.useEmbeddedDefaults(given)
+	}
+	c.token, c.webhookSecret = strings.TrimSpace(c.token), strings.TrimSpace(c.webhookSecret)
+	c.retention.Bytes = c.eventMaxMiB << 20
+	return c, c.check(given)
+}
+
+func (c *config) useEmbeddedDefaults(given map[string]bool) {
+	c.store.Markers = false
+	if !given["event-max-count"] {
+		c.retention.Events = embeddedMaxEvents
+	}
+	if !given["event-max-mib"] {
+		c.eventMaxMiB = embeddedMaxEventMiB
+	}
+	// It cannot be away, so a timeout could only turn a slow write into an unknown one.
+	if !given["redis-timeout"] {
+		c.store.Timeout = 30 * time.Second
+	}
+}
+
+func (c *config) check(given map[string]bool) error {
+	maintaining := c.command == commandRepair || c.command == commandMigrate
+	isPattern := func(prefix string) bool { return strings.HasSuffix(prefix, "*") }
+	for _, rule := range []struct {
+		broken  bool
+		message string
+	}{
+		// An unset shell variable must not mean the embedded store, or no token.
+		{given["redis"] && strings.TrimSpace(c.store.URL) == "", "--redis is empty; leave it out to use the embedded store"},
+		{given["token"] && c.token == "", "--token is empty"},
+		{given["token-file"] && c.tokenFile == "", "--token-file is empty"},
+		{(c.tlsCert == "") != (c.tlsKey == ""), "--tls-cert and --tls-key go together"},
+		{c.gatewayTLS && c.tlsCert == "", "--gateway-tls needs --tls-cert and --tls-key"},
+		{c.store.Timeout <= 0, "--redis-timeout must be positive"},
+		{c.retention.Age < 0 || c.retention.Events < 0 || c.eventMaxMiB < 0, "the --event-max-* limits must not be negative"},
+		{slices.ContainsFunc(slices.Concat(c.store.EventValues, c.webhookPrefixes), isPattern), "--event-values and --webhook-prefix take prefixes, not patterns: leave out the *"},
+		{slices.ContainsFunc(c.corsOrigins, func(o string) bool { return strings.Contains(o, "*") }), "--cors-origins takes whole origins, such as https://app.example.com"},
+		{c.webhook == "" && (c.webhookSecret != "" || len(c.webhookPrefixes) > 0), "--webhook-secret and --webhook-prefix need --webhook"},
+		{c.webhook != "" && !c.store.Events, "--webhook needs the event log, which --events=false turns off"},
+		{c.logFormat != "text" && c.logFormat != "json", "--log-format must be text or json"},
+		{c.dryRun && !maintaining, "--dry-run belongs to repair and migrate"},
+		{(c.toNative || c.deleteEvents) && c.command != commandMigrate, "--to-native and --delete-events belong to migrate"},
+		{c.command == commandMigrate && !c.toNative, "migrate needs its direction: migrate --to-native"},
+		{maintaining && c.store.URL == "", "repair and migrate work on a Redis server: give --redis"},
+	} {
+		if rule.broken {
+			return errors.New(rule.message)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hfexpire/hfexpire/internal/auth"
+	"github.com/hfexpire/hfexpire/internal/embedded"
+	"github.com/hfexpire/hfexpire/internal/handlers"
+	"github.com/hfexpire/hfexpire/internal/metrics"
+	"github.com/hfexpire/hfexpire/internal/service"
+	"github.com/hfexpire/hfexpire/internal/store"
+)
+
+// drainTime fits within the ten seconds that Docker gives before it kills.
+const drainTime = 8 * time.Second
+
+// serve owns every goroutine. When ctx ends it drains HTTP, then stops the
+// background work, then closes the store.
+func serve(ctx context.Context, cfg *config, log *slog.Logger) (err error) {
+	instruments := metrics.New()
+	serviceConfig, err := cfg.serviceConfig(log, instruments)
+	if err != nil {
+		return err
+	}
+	tokens, err := cfg.loadTokens()
+	if err != nil {
+		return err
+	}
+	certificate, err := cfg.loadCertificate()
+	if err != nil {
+		return err
+	}
+	listener, err := listen(ctx, cfg, tokens != nil)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	redis, description, closeStore, err := openStore(ctx, cfg, log, instruments)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, closeStore()) }()
+
+	svc := service.New(redis, serviceConfig)
+	routes, err := handlers.New(svc, handlers.Config{
+		Tokens: tokens, Hosts: cfg.allowedHosts, Origins: cfg.corsOrigins, Closing: ctx, Log: log, Metrics: instruments,
+	})
+	if err != nil {
+		return fmt.Errorf("--cors-origins: %w", err)
+	}
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	backgroundCtx, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopBackground()
+	background.Go(func() { svc.Run(backgroundCtx) })
+	if cfg.tokenFile != "" {
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		defer signal.Stop(hangups)
+		background.Go(func() { reloadTokens(backgroundCtx, hangups, tokens, log) })
+	}
+
+	log.Info("hfexpire is ready", "url", cfg.scheme()+"://"+listener.Addr().String(), "store", description, "version", currentVersion())
+	return serveHTTP(ctx, listener, &http.Server{
+		Handler: routes, TLSConfig: certificate, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		WriteTimeout: 2 * time.Minute, // longer than the longest poll; streams set their own
+	})
+}
+
+func (c *config) serviceConfig(log *slog.Logger, instruments *metrics.Metrics) (cfg service.Config, err error) {
+	cfg = service.Config{
+		Notifications: c.store.Markers, ConfigureNotifications: c.configureNotifications,
+		Events: c.store.Events, Retention: c.retention, Log: log, Metrics: instruments,
+	}
+	if c.webhook != "" {
+		cfg.Webhook, err = service.NewWebhook(c.webhook, c.webhookSecret, c.webhookPrefixes)
+	}
+	return cfg, err
+}
+
+// loadTokens returns nil if there are none.
+func (c *config) loadTokens() (*auth.Tokens, error) {
+	if c.token == "" && c.tokenFile == "" {
+		return nil, nil
+	}
+	return auth.Load(c.token, c.tokenFile)
+}
+
+// loadCertificate returns nil if there is none.
+func (c *config) loadCertificate() (*tls.Config, error) {
+	if c.tlsCert == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(c.tlsCert, c.tlsKey)
+	if err != nil {
+		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
+}
+
+func (c *config) scheme() string {
+	if c.tlsCert != "" {
+		return "https"
+	}
+	return "http"
+}
+
+func listen(ctx context.Context, cfg *config, hasTokens bool) (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", cfg.listen)
+	if err != nil {
+		return nil, fmt.Errorf("--listen must be a host and port, such as 127.0.0.1:8080: %w", err)
+	}
+	if !address.IP.IsLoopback() && !hasTokens && !cfg.noAuth {
+		return nil, fmt.Errorf("--listen %s can be reached from other machines: give --token, or --no-auth if something else guards it", cfg.listen)
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", address.String())
+}
+
+func openStore(ctx context.Context, cfg *config, log *slog.Logger, instruments *metrics.Metrics) (_ *store.Store, description fmt.Stringer, closeStore func() error, _ error) {
+	settings := cfg.store
+	settings.Log, settings.Metrics = log, instruments
+	if settings.URL != "" {
+		redis, err := store.Open(ctx, settings)
+		return redis, redis, redis.Close, err
+	}
+	server, err := embedded.Open(cfg.dataDir, log)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	settings.Dial = server.Dial
+	redis, err := store.Open(ctx, settings)
+	if err != nil {
+		return nil, nil, nil, errors.Join(err, server.Close())
+	}
+	return redis, server, func() error { return errors.Join(redis.Close(), server.Close()) }, nil
+}
+
+func serveHTTP(ctx context.Context, listener net.Listener, server *http.Server) error {
+	failed := make(chan error, 1)
+	go func() {
+		if server.TLSConfig != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	drainCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
+	defer cancel()
+	if server.Shutdown(drainCtx) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func reloadTokens(ctx context.Context, hangups <-chan os.Signal, tokens *auth.Tokens, log *slog.Logger) {
+	for {
+		select {
+		case <-hangups:
+		case <-ctx.Done():
+			return
+		}
+		if err := tokens.Reload(); err != nil {
+			log.Error("the tokens stay as they were", "error", err)
+		} else {
+			log.Info("the tokens are reloaded")
+		}
+	}
+}

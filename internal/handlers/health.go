@@ -1,0 +1,51 @@
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/hfexpire/hfexpire/api"
+	"github.com/hfexpire/hfexpire/internal/service"
+	"github.com/hfexpire/hfexpire/openapi"
+)
+
+// @ID			checkLiveness
+// @Summary	Is the process alive?
+// @Description	It needs no token.
+// @Tags		operations
+// @Success	200	{object}	api.Health	"It is"
+// @Router		/healthz [get]
+func (h *handlers) live(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, http.StatusOK, api.Health{Status: "ok"})
+}
+
+// @ID			checkReadiness
+// @Summary	Does Redis answer?
+// @Description	It needs no token.
+// @Tags		operations
+// @Success	200	{object}	api.Health	"It does"
+// @Failure	503	{object}	api.Problem	"It does not"
+// @Router		/readyz [get]
+func (h *handlers) ready(w http.ResponseWriter, r *http.Request) error {
+	if err := h.service.Ready(r.Context()); err != nil {
+		return err
+	}
+	return h.live(w, r)
+}
+
+// @ID			readMetrics
+// @Summary	Metrics for Prometheus
+// @Tags		operations
+// @Produce	plain
+// @Success	200	{string}	string	"The text exposition format"
+// @Router		/metrics [get]
+func (h *handlers) metrics(w http.ResponseWriter, r *http.Request, _ service.Scope) error {
+	promhttp.HandlerFor(h.cfg.Metrics.Registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	return nil
+}
+
+func (h *handlers) document(w http.ResponseWriter, _ *http.Request) error {
+	writeBody(w, http.StatusOK, jsonType, []byte(openapi.Document))
+	return nil
+}

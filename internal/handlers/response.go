@@ -1,0 +1,108 @@
+package handlers
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hfexpire/hfexpire/api"
+	"github.com/hfexpire/hfexpire/internal/service"
+)
+
+var statusOf = map[api.Code]int{
+	api.InvalidRequest:   http.StatusBadRequest,
+	api.Unauthorized:     http.StatusUnauthorized,
+	api.Forbidden:        http.StatusForbidden,
+	api.NotFound:         http.StatusNotFound,
+	api.MethodNotAllowed: http.StatusMethodNotAllowed,
+	api.ConditionFailed:  http.StatusConflict,
+	api.WrongType:        http.StatusConflict,
+	api.NotANumber:       http.StatusConflict,
+	api.OutOfRange:       http.StatusConflict,
+	api.HashFull:         http.StatusConflict,
+	api.TooLarge:         http.StatusRequestEntityTooLarge,
+	api.Internal:         http.StatusInternalServerError,
+	api.Unavailable:      http.StatusServiceUnavailable,
+	api.OutcomeUnknown:   http.StatusServiceUnavailable,
+	api.OutOfMemory:      http.StatusInsufficientStorage,
+}
+
+// Header values that every reply shares.
+var (
+	jsonType    = []string{"application/json"}
+	problemType = []string{"application/problem+json"}
+	noStore     = []string{"no-store"}
+	noSniff     = []string{"nosniff"}
+)
+
+// An error may quote a caller's bytes. Data that is not UTF-8 travels as base64.
+var replaceInvalidUTF8 = jsontext.AllowInvalidUTF8(true)
+
+func writeJSON(w http.ResponseWriter, status int, body any) error {
+	text, err := json.Marshal(body, replaceInvalidUTF8)
+	if err == nil {
+		writeBody(w, status, jsonType, text)
+	}
+	return err
+}
+
+func writeBody(w http.ResponseWriter, status int, contentType []string, text []byte) {
+	header := w.Header()
+	// A cached reply would outlive the field.
+	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = contentType, noStore, noSniff
+	header["Content-Length"] = []string{strconv.Itoa(len(text) + 1)}
+	w.WriteHeader(status)
+	// A failed write means that the caller has gone.
+	_, _ = w.Write(append(text, '\n'))
+}
+
+func writeOutcome(w http.ResponseWriter, outcome service.Outcome) error {
+	if outcome.Err != nil {
+		return outcome.Err
+	}
+	return writeJSON(w, successStatus(outcome), outcome.Body)
+}
+
+func successStatus(outcome service.Outcome) int {
+	if outcome.Created {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}
+
+func (h *handlers) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	problem := problemOf(err)
+	h.logFailure(w, r, err)
+	switch {
+	case problem.TTLMs != nil:
+		w.Header().Set("Retry-After", strconv.FormatInt((*problem.TTLMs+999)/1000, 10))
+	case problem.Status == http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case problem.Code == api.Unauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	text, _ := json.Marshal(problem, replaceInvalidUTF8) // Only strings and numbers, so it cannot fail.
+	writeBody(w, problem.Status, problemType, text)
+}
+
+func problemOf(err error) *api.Problem {
+	known, ok := errors.AsType[*service.Error](err)
+	if !ok {
+		known = service.Errorf(api.Internal, "something unexpected failed; the server's log has the cause under this reply's X-Request-Id")
+	}
+	status := statusOf[known.Code]
+	return &api.Problem{Status: status, Title: http.StatusText(status), Detail: known.Detail, Code: known.Code, TTLMs: known.TTLMs, Fields: known.Fields}
+}
+
+// logFailure logs what the operator can mend. A detail is never logged, since
+// it may quote the caller's data.
+func (h *handlers) logFailure(w http.ResponseWriter, r *http.Request, err error) {
+	if known, ok := errors.AsType[*service.Error](err); !ok {
+		h.logFor(w, r).Error("request failed", "error", err)
+	} else if known.Cause != nil && r.Context().Err() == nil {
+		h.logFor(w, r).Warn("request failed", "code", known.Code, "error", known.Cause)
+	}
+}

@@ -1,0 +1,51 @@
+package service
+
+import (
+	"context"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/hfexpire/hfexpire/api"
+	"github.com/hfexpire/hfexpire/internal/store"
+)
+
+// SplitComposite reads a key such as @user@pwd as a hash and a field. Its first
+// character is the separator, which must not be a letter, a digit or _, and
+// must split the rest into exactly two non-empty parts.
+//
+// A key that exists under its whole name is never composite; callers check that.
+func SplitComposite(key string) (hash, field string, ok bool) {
+	first, size := utf8.DecodeRuneInString(key)
+	notText := first == utf8.RuneError && size <= 1
+	if notText || first == '_' || unicode.IsLetter(first) || unicode.IsDigit(first) {
+		return "", "", false
+	}
+	separator := key[:size]
+	hash, field, _ = strings.Cut(key[size:], separator)
+	if hash == "" || field == "" || strings.Contains(field, separator) {
+		return "", "", false
+	}
+	return hash, field, true
+}
+
+// Expire sets the TTL of the field or the hash that a key names.
+func (s *Service) Expire(ctx context.Context, scope Scope, request *api.ExpireRequest) Outcome {
+	operation := api.Operation{Op: api.String(api.OpSetTTL), Target: request.Target, Expiry: request.Expiry, TTLCondition: request.TTLCondition}
+	key, named, err := parseTarget(request.Target)
+	if err != nil {
+		return Outcome{Err: err}
+	}
+	hash, field, composite := SplitComposite(key)
+	// A caller with no right to either reading learns nothing about the key.
+	if named == nil && composite && !scope.ReadOnly && (scope.covers(key) || scope.covers(hash)) {
+		literal := store.Describe(key)
+		if s.run(ctx, literal); literal.Err != nil {
+			return Outcome{Err: fromStore(literal.Err)}
+		}
+		if literal.Status == store.NotFound {
+			operation.Target = api.Target{Key: api.String(hash), Field: api.String(field)}
+		}
+	}
+	return s.Do(ctx, scope, &operation)
+}

@@ -1,0 +1,191 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/hfexpire/hfexpire/api"
+	"github.com/hfexpire/hfexpire/internal/store"
+)
+
+// DefaultLimit is the size of a page unless the caller asks for another.
+const DefaultLimit = 100
+
+// maxGlobBytes bounds the time that one match can take.
+const maxGlobBytes = 256
+
+// A Listing asks for a page of a list.
+type Listing struct {
+	Cursor string
+	Limit  int
+	// Match is a Redis glob; empty matches everything.
+	Match string
+}
+
+func (l Listing) parse(kind listKind) (cursor, glob, error) {
+	if len(l.Match) > maxGlobBytes {
+		return cursor{}, "", Errorf(api.TooLarge, "match is %d bytes long; it can have %d", len(l.Match), maxGlobBytes)
+	}
+	start, err := parseCursor(kind, l.Cursor)
+	return start, glob(cmp.Or(l.Match, "*")), err
+}
+
+// Hashes lists the hashes that have a live field and that the caller may read.
+func (s *Service) Hashes(ctx context.Context, scope Scope, listing Listing) (*api.HashPage, error) {
+	start, pattern, err := listing.parse(hashList)
+	if err != nil {
+		return nil, err
+	}
+	found, err := scanPage(start, listing.Limit, func(from string, count int) (stepResult, error) {
+		names, to, err := s.store.ScanHashes(ctx, from, count, pattern.literalPrefix())
+		if err != nil {
+			return stepResult{}, err
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return !scope.covers(name) || !pattern.matches(name) })
+		names, err = s.liveHashes(ctx, names)
+		return stepResult{names: names, to: to}, err
+	})
+	if err != nil {
+		return nil, fromStore(err)
+	}
+	page := &api.HashPage{}
+	for _, name := range found.names {
+		page.Hashes = append(page.Hashes, api.NewHashName(name))
+	}
+	if found.next != nil {
+		page.Continuation = found.next.continuation(hashList)
+	}
+	return page, nil
+}
+
+func (s *Service) liveHashes(ctx context.Context, names []string) (live []string, err error) {
+	ops := make([]*store.Op, len(names))
+	for i, name := range names {
+		ops[i] = store.Describe(name)
+	}
+	s.run(ctx, ops...)
+	for _, op := range ops {
+		// SCAN also names the keys that an ACL keeps from this service.
+		if op.Err != nil && !errors.Is(op.Err, store.ErrDenied) {
+			return nil, op.Err
+		}
+		if op.Status == store.OK {
+			live = append(live, op.Key())
+		}
+	}
+	return live, nil
+}
+
+// A FieldQuery asks for a page of a hash's fields: the named ones, those with a
+// TTL by deadline, or else those that match.
+type FieldQuery struct {
+	Listing
+	Names      []string
+	ByDeadline bool
+}
+
+func (q FieldQuery) kind() listKind {
+	switch {
+	case len(q.Names) > 0:
+		return namedList
+	case q.ByDeadline:
+		return deadlineList
+	}
+	return fieldList
+}
+
+// Fields lists live fields of a hash. One that does not exist has none.
+func (s *Service) Fields(ctx context.Context, scope Scope, hash string, query FieldQuery) (*api.FieldPage, error) {
+	if err := s.admit(scope, hash, reading); err != nil {
+		return nil, err
+	}
+	start, pattern, err := query.parse(query.kind())
+	if err != nil {
+		return nil, err
+	}
+	for {
+		var found scanned
+		switch query.kind() {
+		case namedList:
+			found, err = namedFields(query.Names, start, query.Limit)
+		case deadlineList:
+			found, err = s.soonestFields(ctx, hash, start, query.Limit)
+		default:
+			found, err = s.matchingFields(ctx, hash, start, query.Limit, pattern)
+		}
+		if err != nil {
+			return nil, err
+		}
+		page, next, err := s.readFields(ctx, hash, found)
+		if err != nil || next == nil {
+			return page, err
+		}
+		if len(page.Fields) > 0 || len(found.names) == 0 {
+			page.Continuation = next.continuation(query.kind())
+			return page, nil
+		}
+		start = *next // All that were found had expired.
+	}
+}
+
+// readFields reads the fields that were found, and says where the list goes on.
+func (s *Service) readFields(ctx context.Context, hash string, found scanned) (*api.FieldPage, *cursor, error) {
+	page := &api.FieldPage{}
+	if len(found.names) == 0 {
+		return page, found.next, nil
+	}
+	op := store.Read(hash, found.names)
+	if err := s.runOnHash(ctx, op); err != nil {
+		return nil, nil, err
+	}
+	for _, field := range op.Fields() {
+		page.Fields = append(page.Fields, fieldOf(op, field))
+	}
+	if op.Count < len(found.names) {
+		return page, &found.places[op.Count-1], nil
+	}
+	return page, found.next, nil
+}
+
+func (s *Service) matchingFields(ctx context.Context, hash string, start cursor, limit int, pattern glob) (scanned, error) {
+	return scanPage(start, limit, func(from string, count int) (stepResult, error) {
+		op := store.Scan(hash, from, count, pattern.literalPrefix())
+		err := s.runOnHash(ctx, op)
+		names := slices.DeleteFunc(op.Names(), func(name string) bool { return !pattern.matches(name) })
+		return stepResult{names: names, to: op.Value, bytes: op.Count}, err
+	})
+}
+
+func (s *Service) soonestFields(ctx context.Context, hash string, start cursor, limit int) (found scanned, err error) {
+	// One more than the limit shows whether this is the last page.
+	op := store.Soonest(hash, limit+1, store.Field{Name: start.last, Deadline: start.number()})
+	if err := s.runOnHash(ctx, op); err != nil {
+		return found, err
+	}
+	for _, field := range op.Deadlines() {
+		found.names = append(found.names, field.Name)
+		found.places = append(found.places, cursor{from: strconv.FormatInt(field.Deadline, 10), last: field.Name})
+	}
+	return found.cutTo(limit), nil
+}
+
+func namedFields(names []string, start cursor, limit int) (found scanned, err error) {
+	if len(names) > api.MaxItems {
+		return found, Errorf(api.TooLarge, "%d fields are named; a page can have %d", len(names), api.MaxItems)
+	}
+	seen := map[string]bool{}
+	for i, name := range names {
+		if err := checkFieldName(name); err != nil {
+			return found, err
+		}
+		if !seen[name] && int64(i) >= start.number() {
+			found.names = append(found.names, name)
+			found.places = append(found.places, cursor{from: strconv.Itoa(i + 1)})
+		}
+		seen[name] = true
+	}
+	return found.cutTo(limit), nil
+}

@@ -1,0 +1,133 @@
+// Command generate writes openapi.json. swag reads the annotations into Swagger
+// 2.0, and this converts that to OpenAPI 3 and adds what 2.0 cannot say.
+// It runs in the openapi folder.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi2"
+	"github.com/getkin/kin-openapi/openapi2conv"
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/swaggo/swag"
+)
+
+func main() {
+	if err := generate(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generate() error {
+	parser := swag.New(swag.SetUseStructName(true), swag.SetStrict(true), swag.SetDebugger(log.New(io.Discard, "", 0)))
+	if err := parser.ParseAPIMultiSearchDir([]string{"../internal/handlers", "../api"}, "router.go", 0); err != nil {
+		return err
+	}
+	swagger, err := json.Marshal(parser.GetSwagger())
+	if err != nil {
+		return err
+	}
+	var older openapi2.T
+	if err := json.Unmarshal(swagger, &older); err != nil {
+		return err
+	}
+	document, err := openapi2conv.ToV3(&older)
+	if err != nil {
+		return err
+	}
+	document.Info.Contact = nil
+	completeSchemas(document.Components.Schemas)
+	completeOperations(document)
+	if err := document.Validate(context.Background()); err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile("openapi.json", append(text, '\n'), 0o600)
+}
+
+func completeSchemas(schemas openapi3.Schemas) {
+	ref := func(name string) *openapi3.SchemaRef {
+		return openapi3.NewSchemaRef("#/components/schemas/"+name, schemas[name].Value)
+	}
+	for name, schema := range schemas {
+		example := map[string]any{}
+		for member, property := range schema.Value.Properties {
+			if property.Ref == "" {
+				widen(property.Value)
+				if property.Value.Example != nil {
+					example[member] = property.Value.Example
+				}
+			}
+		}
+		if strings.HasSuffix(name, "Request") || name == "Operation" {
+			// Swagger UI would prefill every member, and many exclude each other.
+			schema.Value.Example = example
+			schema.Value.AdditionalProperties.Has = new(false)
+		}
+	}
+	set := map[string]any{"op": "set", "key": "user", "field": "pwd", "value": "s3cret", "ttl": 60}
+	schemas["Operation"].Value.Example = set
+	schemas["BatchRequest"].Value.Example = map[string]any{"operations": []any{set, map[string]any{"op": "get", "key": "user", "field": "pwd"}}}
+	schemas["BatchResult"].Value.Properties["body"].Value.AnyOf = openapi3.SchemaRefs{ref("Field"), ref("TTL"), ref("Problem")}
+}
+
+// widen applies the extensions that stand for a union of types. On a map they
+// are about its values.
+func widen(schema *openapi3.Schema) {
+	target := schema
+	if values := schema.AdditionalProperties.Schema; values != nil {
+		target = values.Value
+	}
+	if schema.Extensions["x-any-json"] != nil {
+		target.Type, target.Nullable = nil, true
+	}
+	if schema.Extensions["x-or-string"] != nil {
+		target.OneOf = openapi3.SchemaRefs{{Value: &openapi3.Schema{Type: target.Type}}, {Value: openapi3.NewStringSchema()}}
+		target.Type = nil
+	}
+	schema.Extensions = nil
+}
+
+// completeOperations adds what all routes share: the token, the errors and their media type.
+func completeOperations(document *openapi3.T) {
+	document.Components.SecuritySchemes = openapi3.SecuritySchemes{"token": {
+		Value: openapi3.NewSecurityScheme().WithType("http").WithScheme("bearer").
+			WithDescription("Needed only if the server was started with --token or --token-file."),
+	}}
+	document.Security = openapi3.SecurityRequirements{{"token": {}}, {}}
+	problem := openapi3.NewContentWithSchemaRef(
+		openapi3.NewSchemaRef("#/components/schemas/Problem", document.Components.Schemas["Problem"].Value),
+		[]string{"application/problem+json"})
+	for path, item := range document.Paths.Map() {
+		for _, operation := range item.Operations() {
+			if operation.RequestBody != nil {
+				operation.RequestBody.Value.Extensions = nil
+			}
+			for _, parameter := range operation.Parameters {
+				// Swagger 2.0 has no example for a parameter, and Swagger UI prefills from it.
+				parameter.Value.Example = parameter.Value.Extensions["x-example"]
+				parameter.Value.Extensions = nil
+			}
+			for status, response := range operation.Responses.Map() {
+				if status >= "400" {
+					response.Value.Content = problem
+				}
+			}
+			operation.Responses.Set("default", &openapi3.ResponseRef{
+				Value: openapi3.NewResponse().WithDescription("Any other error; code says which").WithContent(problem),
+			})
+			if slices.Contains([]string{"/healthz", "/readyz"}, path) {
+				operation.Security = &openapi3.SecurityRequirements{}
+			}
+		}
+	}
+}
