@@ -1,0 +1,33 @@
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 windows/amd64
+
+.PHONY: help test lint generate verify bench dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+
+test: ## Install what is missing, then run all tests with the race detector
+	@scripts/install test
+	go test -race -count=1 -parallel=4 -timeout=14m ./...
+
+lint: ## Run the linters and type checkers
+	@scripts/install lint
+	go vet ./...
+	.tools/golangci-lint/bin/golangci-lint run
+	luacheck --quiet .
+	npm run --silent lint
+	.tools/compose/bin/docker-compose config --quiet
+
+generate: ## Rewrite openapi/openapi.json from the annotations
+	go generate ./openapi
+
+verify: ## Fail if openapi/openapi.json or go.mod is stale
+	@before=$$(cksum openapi/openapi.json); $(MAKE) --silent generate; \
+	[ "$$before" = "$$(cksum openapi/openapi.json)" ] || { echo "openapi/openapi.json was stale: commit the new one"; exit 1; }
+	go mod tidy -diff
+
+dist: ## Build static binaries into dist/
+	@for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; out=dist/hfexpire-$$os-$$arch$$(GOOS=$$os go env GOEXE); echo $$out; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o $$out ./cmd/server || exit 1; \
+	done
