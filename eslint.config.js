@@ -6,6 +6,8 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { ignores: ["web/**"], languageOptions: { globals: globals.nodeBuiltin } },
+  // Parts of these scripts run in the page.
+  { files: ["e2e/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["web/**"],
     languageOptions: { globals: globals.browser },

@@ -1,0 +1,55 @@
+/**
+ * A name or a value. Redis holds bytes, and those that are not UTF-8 travel in base64.
+ * @typedef {{ text: string, isBase64: boolean }} Bytes
+ * @typedef {"key" | "field" | "value"} Member
+ */
+
+/** @type {(text: string) => Bytes} */
+export const plain = (text) => ({ text, isBase64: false });
+
+/**
+ * @param {Partial<Record<Member | `${Member}_base64`, string>>} reply
+ * @param {Member} member
+ * @returns {Bytes}
+ */
+export function fromMember(reply, member) {
+  const base64 = reply[`${member}_base64`];
+  return base64 === undefined ? plain(reply[member] ?? "") : { text: base64, isBase64: true };
+}
+
+/** @type {(member: Member, bytes: Bytes) => Record<string, string>} */
+export const toMember = (member, { text, isBase64 }) => ({ [isBase64 ? `${member}_base64` : member]: text });
+
+/** @type {(bytes: Bytes) => Bytes} */
+export function inBase64(bytes) {
+  if (bytes.isBase64) return bytes;
+  const binary = Array.from(new TextEncoder().encode(bytes.text), (byte) => String.fromCharCode(byte));
+  return { text: btoa(binary.join("")), isBase64: true };
+}
+
+/**
+ * Equal bytes give equal segments, so a segment also serves as an identity.
+ * @param {Bytes} bytes
+ */
+export function toSegment(bytes) {
+  return atob(inBase64(bytes).text).replace(
+    /[^\w.~:@-]/g,
+    (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`,
+  );
+}
+
+/** @type {(segment: string) => Bytes} */
+export function fromSegment(segment) {
+  try {
+    return plain(decodeURIComponent(segment));
+  } catch {
+    const binary = segment.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
+    return { text: btoa(binary), isBase64: true };
+  }
+}
+
+/**
+ * Browsers and curl rewrite a path that has one of these names in it.
+ * @param {Bytes} name
+ */
+export const fitsInPath = (name) => !["", ".", ".."].includes(toSegment(name));

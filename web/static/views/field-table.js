@@ -1,0 +1,113 @@
+/**
+ * @import { Bytes } from "../api/bytes.js"
+ * @import { Field } from "../api/replies.js"
+ * @import { Part } from "./hash.js"
+ */
+import { fitsInPath, fromMember, plain, toSegment } from "../api/bytes.js";
+import { find, send } from "../api/client.js";
+import { toCurl } from "../api/curl.js";
+import { globFor, listFields, operation } from "../api/requests.js";
+import { curlButton } from "../ui/clipboard.js";
+import { button, searchBox } from "../ui/controls.js";
+import { h, keyedChildren } from "../ui/dom.js";
+import { moveWithArrows } from "../ui/keyboard.js";
+import { Notice } from "../ui/notice.js";
+import { Pager } from "../ui/pager.js";
+import { byText } from "../ui/text.js";
+import { FieldRow } from "./field-row.js";
+
+/** @param {Field} field */
+const nameOf = (field) => fromMember(field, "field");
+
+/** @type {(key: Bytes, reload: () => void) => Part} */
+export function fieldTable(key, reload) {
+  // Only /batch reaches a hash whose name does not fit in a path, and it has no operation that lists.
+  const canList = fitsInPath(key);
+  let search = "";
+  let wantsSoonest = false;
+  /** @type {FieldRow[]} */
+  let rows = [];
+
+  // The API orders by deadline or filters, never both.
+  const isByDeadline = () => wantsSoonest && search === "";
+  const request = (page = {}) =>
+    canList
+      ? listFields(key, { ...page, match: globFor(search), order: isByDeadline() ? "deadline" : undefined })
+      : operation("get", { key, field: plain(search) });
+
+  const body = h("tbody");
+  const titles = ["Field", "Value", "Expires in"].map((title) => h("th", {}, title));
+  const head = h("thead", {}, h("tr", {}, ...titles, h("th", {}, h("span", { className: "unseen" }, "Actions"))));
+  const table = h("table", { ariaLabel: "Fields", hidden: true }, head, body);
+  const showRows = keyedChildren(
+    body,
+    (/** @type {Field} */ field) => toSegment(nameOf(field)),
+    (field) => new FieldRow(field),
+  );
+  const notice = new Notice();
+  const pager = new Pager(() => {
+    reload();
+    element.scrollIntoView();
+  });
+  const filter = searchBox(canList ? "Filter fields" : "Name of a field", "f", (text) => {
+    search = text;
+    startOver();
+  });
+  const soonest = button("Soonest first", () => {
+    wantsSoonest = !wantsSoonest;
+    startOver();
+  });
+  soonest.ariaPressed = "false";
+  const toolbar = h("div", { className: "toolbar" }, filter, canList && soonest, curlButton("this list", () => toCurl(request())));
+  const element = h("section", { className: "card fields" }, toolbar, table, notice.element, pager.element);
+  moveWithArrows(element, "input, tbody tr");
+
+  function startOver() {
+    soonest.disabled = search !== "";
+    soonest.ariaPressed = String(isByDeadline());
+    pager.rewind();
+    reload();
+  }
+
+  /** @type {(signal: AbortSignal) => Promise<Field[]>} */
+  async function fetchFields(signal) {
+    if (!canList) {
+      const field = await find(request(), signal);
+      return field ? [field] : [];
+    }
+    /** @type {Field[]} */
+    const fields = await pager.load(async (page) => {
+      const { fields: items, cursor } = await send(request(page), signal);
+      return { items, cursor };
+    });
+    return isByDeadline() ? fields : fields.sort((a, b) => byText(nameOf(a), nameOf(b)));
+  }
+
+  /** @param {Field[]} fields */
+  function show(fields) {
+    rows = showRows(fields).map(([row, field]) => row.update(field));
+    table.hidden = rows.length === 0;
+  }
+
+  function explainEmptiness() {
+    if (!canList) notice.show("search", "Look up a field by name", "A browser cannot put this hash's name in a path, so it cannot list the fields.");
+    else if (search) notice.show("search", "No field matches", "Search for part of a name, or with a glob such as code:*");
+    else if (wantsSoonest) notice.show("clock", "No field has a TTL", "This order leaves out the fields that never expire.");
+    else notice.show("hash", "No fields", "A hash exists only while it has a field. Add one to create it.");
+  }
+
+  return {
+    element,
+    async load(signal) {
+      show(await fetchFields(signal));
+      if (rows.length > 0) notice.hide();
+      else explainEmptiness();
+    },
+    tick: () => rows.forEach((row) => row.tick()),
+    fail(error) {
+      show([]);
+      pager.element.hidden = true;
+      notice.showError("Cannot read this hash", error);
+    },
+  };
+}
