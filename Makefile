@@ -12,7 +12,7 @@ test: ## Install what is missing, then run all tests with the race detector
 
 lint: ## Run the linters and type checkers
 	@scripts/install lint
-	go vet ./...
+	go vet -tags bench ./...
 	.tools/golangci-lint/bin/golangci-lint run
 	luacheck --quiet .
 	npm run --silent lint
@@ -25,6 +25,10 @@ verify: ## Fail if openapi/openapi.json or go.mod is stale
 	@before=$$(cksum openapi/openapi.json); $(MAKE) --silent generate; \
 	[ "$$before" = "$$(cksum openapi/openapi.json)" ] || { echo "openapi/openapi.json was stale: commit the new one"; exit 1; }
 	go mod tidy -diff
+
+bench: ## Measure beside the peers; one section once: BENCH='-run Requests -rounds 1'
+	@scripts/install bench
+	@go test -C bench -tags bench -timeout=30m $(BENCH)
 
 dist: ## Build static binaries into dist/
 	@for platform in $(PLATFORMS); do \
