@@ -2,13 +2,10 @@ package store
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -17,9 +14,12 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
-// Hosted servers close idle connections after a minute or more, and over TLS
-// go-redis notices that only when a command fails.
+// The load balancer before a hosted server may forget an idle connection
+// after a minute or more, and tell neither end.
 const maxIdleTime = 30 * time.Second
+
+var errMalformedURL = errors.New("the Redis URL is malformed: write redis://user:password@host:6379/0, " +
+	"with special characters in the password percent-encoded")
 
 // go-redis would print every failed dial. The store returns those errors itself.
 func init() { logging.Disable() }
@@ -30,13 +30,24 @@ func connect(ctx context.Context, cfg Config) (redis.UniversalClient, serverInfo
 	if err != nil {
 		return nil, serverInfo{}, err
 	}
+	secure, err := newSecureDialer(cfg, address)
+	if err != nil {
+		return nil, serverInfo{}, err
+	}
 	clustered := address.Query().Has("addr") && !usesSentinel(address)
 	for {
-		client, err := newClient(cfg, address, clustered)
+		client, err := newClient(cfg, address, secure, clustered)
+		if err != nil && address.Query().Has("password") {
+			// What follows an unescaped & in it would be quoted as an option.
+			return nil, serverInfo{}, fmt.Errorf("%w; ?password= goes only with ?master_name=, and every option must be known", errMalformedURL)
+		}
 		if err != nil {
 			return nil, serverInfo{}, fmt.Errorf("the Redis URL: %w", err)
 		}
 		server, err := greet(ctx, client, cfg.Timeout)
+		if errors.Is(err, redis.Nil) {
+			err = fmt.Errorf("the Sentinels know no primary named %q", address.Query().Get("master_name"))
+		}
 		if err != nil {
 			return nil, server, errors.Join(fmt.Errorf("cannot use Redis at %s: %w", address.Host+socketPath(address), err), client.Close())
 		}
@@ -58,13 +69,15 @@ func parseAddress(cfg Config) (*url.URL, error) {
 	if !strings.Contains(text, "://") {
 		text = "redis://" + text
 	}
-	address, err := url.Parse(text)
 	// An unescaped / ? or # in a password ends the host early, and the rest of
 	// the password would turn up in errors.
-	if err != nil || address.Fragment != "" ||
-		(address.User == nil && address.Scheme != "unix" && strings.Contains(text, "@") && !address.Query().Has("password")) ||
-		(address.Scheme != "unix" && strings.Contains(address.Path, "@")) {
-		return nil, errors.New("the Redis URL is malformed: write redis://user:password@host:6379/0, with special characters in the password percent-encoded")
+	_, rest, _ := strings.Cut(text, "://")
+	if hostEnd := strings.IndexAny(rest, "/?#"); hostEnd >= 0 && strings.ContainsAny(rest[hostEnd:], "@#") {
+		return nil, errMalformedURL
+	}
+	address, err := url.Parse(text)
+	if err != nil {
+		return nil, errMalformedURL
 	}
 	return address, nil
 }
@@ -80,7 +93,7 @@ func socketPath(address *url.URL) string {
 
 // newClient builds a client that never retries by itself: go-redis would also
 // resend a write whose reply was lost.
-func newClient(cfg Config, address *url.URL, clustered bool) (redis.UniversalClient, error) {
+func newClient(cfg Config, address *url.URL, secure dialer, clustered bool) (redis.UniversalClient, error) {
 	noMaintenance := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	switch {
 	case usesSentinel(address):
@@ -90,10 +103,9 @@ func newClient(cfg Config, address *url.URL, clustered bool) (redis.UniversalCli
 		}
 		o.Protocol, o.DisableIdentity = 2, true
 		o.MaxRetries, o.DialerRetries, o.ContextTimeoutEnabled, o.ConnMaxIdleTime = -1, 1, true, maxIdleTime
-		o.DialTimeout, o.ReadTimeout, o.WriteTimeout = cfg.Timeout, cfg.Timeout, cfg.Timeout
-		if o.TLSConfig, err = cfg.secure(o.TLSConfig); err != nil {
-			return nil, err
-		}
+		// A dial asks a Sentinel first. go-redis leaves a frozen one only if the
+		// dial outlasts two questions to it and one to all.
+		o.Dialer, o.DialTimeout, o.ReadTimeout, o.WriteTimeout = secure, 4*cfg.Timeout, cfg.Timeout, cfg.Timeout
 		return redis.NewFailoverClient(o), nil
 	case clustered:
 		if db := strings.Trim(address.Path, "/"); db != "" && db != "0" {
@@ -105,11 +117,10 @@ func newClient(cfg Config, address *url.URL, clustered bool) (redis.UniversalCli
 		}
 		o.Protocol, o.DisableIdentity, o.MaintNotificationsConfig = 2, true, noMaintenance
 		o.MaxRetries, o.DialerRetries, o.ContextTimeoutEnabled, o.ConnMaxIdleTime = -1, 1, true, maxIdleTime
-		o.DialTimeout, o.ReadTimeout, o.WriteTimeout = cfg.Timeout, cfg.Timeout, cfg.Timeout
+		o.Dialer, o.DialTimeout, o.ReadTimeout, o.WriteTimeout = secure, cfg.Timeout, cfg.Timeout, cfg.Timeout
 		o.DisableRoutingPolicies = true
-		if o.TLSConfig, err = cfg.secure(o.TLSConfig); err != nil {
-			return nil, err
-		}
+		// A pause before following one slot's redirect would hold up the whole pipeline.
+		o.MinRetryBackoff, o.MaxRetryBackoff = -1, -1
 		return redis.NewClusterClient(o), nil
 	default:
 		o, err := redis.ParseURL(address.String())
@@ -118,43 +129,10 @@ func newClient(cfg Config, address *url.URL, clustered bool) (redis.UniversalCli
 		}
 		o.Protocol, o.DisableIdentity, o.MaintNotificationsConfig = 2, true, noMaintenance
 		o.MaxRetries, o.DialerRetries, o.ContextTimeoutEnabled, o.ConnMaxIdleTime = -1, 1, true, maxIdleTime
-		o.DialTimeout, o.ReadTimeout, o.WriteTimeout = cfg.Timeout, cfg.Timeout, cfg.Timeout
+		o.Dialer, o.DialTimeout, o.ReadTimeout, o.WriteTimeout = secure, cfg.Timeout, cfg.Timeout, cfg.Timeout
 		if cfg.Dial != nil {
 			o.Dialer = func(context.Context, string, string) (net.Conn, error) { return cfg.Dial() }
 		}
-		if o.TLSConfig, err = cfg.secure(o.TLSConfig); err != nil {
-			return nil, err
-		}
 		return redis.NewClient(o), nil
 	}
-}
-
-// secure adds the operator's certificates to the TLS settings of a URL.
-func (cfg Config) secure(settings *tls.Config) (*tls.Config, error) {
-	if settings == nil {
-		if cfg.CAFile+cfg.CertFile+cfg.KeyFile != "" {
-			return nil, errors.New("certificates are given, so it must start with rediss://")
-		}
-		return nil, nil
-	}
-	// Each node is checked against its own name, not that of the first one.
-	settings.ServerName = ""
-	if cfg.CAFile != "" {
-		pem, err := os.ReadFile(cfg.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		settings.RootCAs = x509.NewCertPool()
-		if !settings.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", cfg.CAFile)
-		}
-	}
-	if cfg.CertFile+cfg.KeyFile != "" {
-		certificate, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("its client certificate and key: %w", err)
-		}
-		settings.Certificates = []tls.Certificate{certificate}
-	}
-	return settings, nil
 }

@@ -53,17 +53,41 @@ func (i serverInfo) check() error {
 
 // checkServer refuses a deployment that could lose a deadline or an event.
 func (s *Store) checkServer(ctx context.Context) error {
-	refused, err := s.evalText(ctx, "rehearse", s.schema.logPartition())
+	// Each node has an ACL and a policy of its own.
+	nodes, err := s.shards(ctx)
 	if err != nil {
-		return fmt.Errorf("%s does not run scripts, which hfexpire needs (EVAL and EVALSHA): %w", s, err)
+		return fmt.Errorf("cannot use %s: %w", s, err)
+	}
+	for _, node := range nodes {
+		if err := s.checkCommands(ctx, node); err != nil {
+			return err
+		}
+		if s.cfg.AllowEviction || s.cfg.Dial != nil {
+			continue
+		}
+		if err := s.checkEviction(ctx, node.primary); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) checkCommands(ctx context.Context, node shard) error {
+	address := s.addressOf(node.primary)
+	// Both by name: while Redis has a script cached, a call needs no EVAL.
+	for _, err := range []error{node.primary.Eval(ctx, "return 1", nil).Err(), node.primary.EvalSha(ctx, "", nil).Err()} {
+		if isRefusal(err) {
+			return fmt.Errorf("the server at %s does not run scripts, which hfexpire needs (EVAL and EVALSHA): %w", address, err)
+		}
+	}
+	refused, err := s.evalText(ctx, "rehearse", node.first)
+	if err != nil {
+		return fmt.Errorf("the server at %s cannot run hfexpire's script: %w", address, err)
 	}
 	if refused != "" {
-		return fmt.Errorf("%s refuses a command or key that hfexpire needs: %s", s, refused)
+		return fmt.Errorf("the server at %s refuses a command or key that hfexpire needs: %s", address, refused)
 	}
-	if s.cfg.AllowEviction || s.cfg.Dial != nil {
-		return nil
-	}
-	return s.eachPrimary(ctx, s.checkEviction)
+	return nil
 }
 
 func (s *Store) checkEviction(ctx context.Context, node *redis.Client) error {
@@ -77,10 +101,18 @@ func (s *Store) checkEviction(ctx context.Context, node *redis.Client) error {
 	}
 	policy := info.Item("Memory", "maxmemory_policy")
 	if strings.HasPrefix(policy, "allkeys-") && info.Item("Memory", "maxmemory") != "0" {
-		return fmt.Errorf("%s has maxmemory-policy %s and a memory limit, so it can evict a deadline and keep its field forever: "+
-			"use noeviction or a volatile-* policy, or accept the risk with --allow-eviction", s, policy)
+		return fmt.Errorf("the server at %s has maxmemory-policy %s and a memory limit, so it can evict a deadline and keep its field forever: "+
+			"use noeviction or a volatile-* policy, or accept the risk with --allow-eviction", s.addressOf(node), policy)
 	}
 	return nil
+}
+
+// addressOf names a node for the operator. A Sentinel's client does not know its own.
+func (s *Store) addressOf(node *redis.Client) string {
+	if s.cluster == nil {
+		return s.server.address
+	}
+	return node.Options().Addr
 }
 
 // isRefusal reports whether Redis was reached and will not run the command,

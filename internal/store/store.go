@@ -125,10 +125,16 @@ func (s *Store) eachPrimary(ctx context.Context, visit func(context.Context, *re
 	return errors.Join(failures...)
 }
 
-// primaries lists the primaries in the order of their first slots. It goes by
-// the client's slot map: ForEachMaster would ask a node, maybe a frozen one.
-func (s *Store) primaries(ctx context.Context) ([]*redis.Client, error) {
-	var nodes []*redis.Client
+// A shard is a primary and the first of its partitions.
+type shard struct {
+	primary *redis.Client
+	first   Partition
+}
+
+// shards lists the shards in the order of their first slots. It goes by the
+// client's slot map: ForEachMaster would ask a node, maybe a frozen one.
+func (s *Store) shards(ctx context.Context) ([]shard, error) {
+	var shards []shard
 	seen := map[*redis.Client]bool{}
 	for p := range Partition(s.Partitions()) {
 		node, err := s.primaryOf(ctx, p)
@@ -137,10 +143,19 @@ func (s *Store) primaries(ctx context.Context) ([]*redis.Client, error) {
 		}
 		if !seen[node] {
 			seen[node] = true
-			nodes = append(nodes, node)
+			shards = append(shards, shard{node, p})
 		}
 	}
-	return nodes, nil
+	return shards, nil
+}
+
+func (s *Store) primaries(ctx context.Context) ([]*redis.Client, error) {
+	shards, err := s.shards(ctx)
+	nodes := make([]*redis.Client, len(shards))
+	for i, shard := range shards {
+		nodes[i] = shard.primary
+	}
+	return nodes, err
 }
 
 func (s *Store) primaryOf(ctx context.Context, p Partition) (*redis.Client, error) {

@@ -12,8 +12,9 @@ function rehearse()
     {'ZADD', key, '0', 'f'}, {'ZSCORE', key, 'f'}, {'ZMSCORE', key, 'f'}, {'ZRANK', key, 'f'}, {'ZCARD', key},
     {'ZCOUNT', key, '0', '0'}, {'ZRANGE', key, '0', '0'}, {'ZREM', key, 'f'}, {'ZREMRANGEBYRANK', key, '0', '0'},
     {'XADD', key, '*', 'f', ''}, {'XLEN', key}, {'XRANGE', key, '-', '+'}, {'XREVRANGE', key, '+', '-'},
-    {'XTRIM', key, 'MINID', '1-1'}, {'DEL', key},
-    {'EXISTS', INDEX, HASH_DEADLINES, LOG, LOG_STATE, DEADLINES .. 'h', marker_stem('h') .. 'f'},
+    {'XTRIM', key, 'MINID', '1-1'}, {'XREAD', 'STREAMS', key, '0'}, {'DEL', key},
+    {'PING'}, {'SCAN', '0', 'MATCH', key, 'COUNT', '1'},
+    {'EXISTS', INDEX, HASH_DEADLINES, OUTBOX or LOG, LOG_STATE, DEADLINES .. 'h', marker_stem('h') .. 'f'},
   }
   if HAS_NATIVE_TTLS then
     table.insert(commands, {'HPEXPIRETIME', key, 'FIELDS', '1', 'f'})
