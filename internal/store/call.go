@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -30,6 +30,9 @@ type scriptName struct{ call *call }
 
 func (n scriptName) MarshalBinary() ([]byte, error) {
 	n.call.written = true
+	// A pipeline leaves an earlier MOVED in place when the reply from the next
+	// node is lost, and the call would pass for one that has not run.
+	n.call.SetErr(nil)
 	return []byte(n.call.name), nil
 }
 
@@ -150,6 +153,8 @@ func (s *Store) failure(err error, mayHaveWritten bool) error {
 		network *net.OpError
 	)
 	switch {
+	case errors.Is(err, context.Canceled) && !mayHaveWritten:
+		return errors.Join(ErrUnavailable, err) // The caller has left; Redis has not failed.
 	case errors.As(err, &reply):
 		return s.replyFailure(err.Error())
 	case mayHaveWritten && (!errors.As(err, &network) || network.Op != "dial"):
@@ -159,25 +164,23 @@ func (s *Store) failure(err error, mayHaveWritten bool) error {
 	}
 }
 
-// notRun are errors with which Redis turns a command or a script's first write
-// away. Redis 6.2 wraps those of a script, so they are matched anywhere.
-var notRun = []string{
-	"TRYAGAIN", "CLUSTERDOWN", "MOVED ", "ASK ", "LOADING", "MASTERDOWN", "READONLY", "BUSY ",
-	"MISCONF", "NOREPLICAS", "NOAUTH", "WRONGPASS", "max number of clients", "cluster is down",
-}
+// Redis 6.2 wraps the errors of a script, so these match anywhere.
+var (
+	deniedReply = regexp.MustCompile(`NOPERM|ACL failure|The user executing the script can't`)
+	// notRunReply turns away a command, or a script's first write.
+	notRunReply = regexp.MustCompile(`\b(TRYAGAIN|CLUSTERDOWN|MOVED|ASK|LOADING|MASTERDOWN|READONLY|BUSY|UNBLOCKED|` +
+		`MISCONF|NOREPLICAS|NOAUTH|WRONGPASS|max number of clients|cluster is down)\b`)
+	outOfMemoryReply = regexp.MustCompile(`\bOOM\b`)
+)
 
 func (s *Store) replyFailure(message string) error {
-	says := func(part string) bool { return strings.Contains(message, part) }
-	for _, part := range notRun {
-		if says(part) {
-			return s.counted("unavailable", ErrUnavailable, message)
-		}
-	}
 	switch {
-	case says("OOM "):
-		return s.counted("out_of_memory", ErrOutOfMemory, message)
-	case says("NOPERM"), says("ACL failure"), says("can't access"):
+	case deniedReply.MatchString(message): // First, since it may quote a name with any word in it.
 		return s.counted("denied", ErrDenied, message)
+	case notRunReply.MatchString(message):
+		return s.counted("unavailable", ErrUnavailable, message)
+	case outOfMemoryReply.MatchString(message):
+		return s.counted("out_of_memory", ErrOutOfMemory, message)
 	default:
 		return s.counted("other", errors.New("unexpected error from Redis"), message)
 	}
