@@ -61,8 +61,12 @@ func (l *listener) follow(ctx context.Context, primary store.Primary) {
 	configure := l.cfg.ConfigureNotifications
 	for ok := true; ok; ok = sleep(ctx, resubscribePause) {
 		// At every subscription: a restarted or promoted node has lost the setting.
-		if configure && l.wasRefused(primary.EnableNotifications(ctx)) {
-			configure = false
+		if configure {
+			if err := primary.EnableNotifications(ctx); l.wasRefused(err) {
+				configure = false
+			} else if err != nil {
+				continue // Subscribing might reach its successor, which is not set up.
+			}
 		}
 		windowStart, heard := time.Now(), 0
 		err := primary.Listen(ctx, func(p store.Partition) bool {

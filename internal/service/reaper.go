@@ -26,6 +26,8 @@ const (
 	surveyWidth = 512
 	// retryInterval follows background work that has failed.
 	retryInterval = 100 * time.Millisecond
+	// Retries are spaced out, up to a limit, since a failed node has thousands of slots.
+	retrySpacing, longestRetry = time.Millisecond, 3 * time.Second
 )
 
 // The reaper removes fields at their deadlines. Every replica runs one; they
@@ -42,6 +44,8 @@ type reaper struct {
 	mu sync.Mutex
 	// overdue is the oldest overdue deadline in each stretch of partitions.
 	overdue []time.Duration
+	// lastRetry is the time of the latest retry that is planned.
+	lastRetry time.Time
 }
 
 func newReaper(s *store.Store, cfg Config) *reaper {
@@ -82,9 +86,11 @@ func (r *reaper) survey(ctx context.Context, stretch int) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err == nil {
-		r.overdue[stretch] = overdue
+	if err != nil {
+		// The oldest may be in a partition that did not answer.
+		overdue = max(overdue, r.overdue[stretch])
 	}
+	r.overdue[stretch] = overdue
 	r.cfg.Metrics.OldestOverdue.Set(slices.Max(r.overdue).Seconds())
 }
 
@@ -109,5 +115,9 @@ func (r *reaper) retry(ctx context.Context, p store.Partition, err error) store.
 	if !errors.Is(err, store.ErrBusy) {
 		r.failed.about(ctx, err)
 	}
-	return store.Visit{Partition: p, Needed: true, In: retryInterval}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	in := min(max(retryInterval, time.Until(r.lastRetry)+retrySpacing), longestRetry)
+	r.lastRetry = time.Now().Add(in)
+	return store.Visit{Partition: p, Needed: true, In: in}
 }

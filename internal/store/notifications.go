@@ -38,7 +38,10 @@ func (p Primary) EnableNotifications(ctx context.Context) error {
 	if err != nil {
 		return p.optional(err)
 	}
-	flags := config[setting]
+	flags, shown := config[setting]
+	if !shown {
+		return fmt.Errorf("%w: CONFIG GET hides %s", ErrRefused, setting)
+	}
 	if strings.Contains(flags, "E") && strings.ContainsAny(flags, "xA") {
 		return nil
 	}
@@ -76,8 +79,10 @@ func (p Primary) Listen(ctx context.Context, expired func(Partition) bool) error
 	}
 }
 
+// optional sorts the error of a step that Redis need not allow.
 func (p Primary) optional(err error) error {
-	if isRefusal(err) {
+	// Hosted servers word a refusal in many ways.
+	if reply, ok := errors.AsType[redis.Error](err); ok && !notRunReply.MatchString(reply.Error()) {
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	return p.store.failure(err, false)

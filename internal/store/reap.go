@@ -86,18 +86,18 @@ func (s *Store) Survey(ctx context.Context, first, end Partition) ([]Visit, erro
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
 	defer cancel()
 	byNode := map[*redis.Client][]Partition{}
+	var failure error
 	for p := first; p < end; p++ {
-		node, err := s.primaryOf(ctx, p)
-		if err != nil {
-			return nil, s.failure(err, false)
+		if node, err := s.primaryOf(ctx, p); err != nil {
+			failure = err
+		} else {
+			byNode[node] = append(byNode[node], p)
 		}
-		byNode[node] = append(byNode[node], p)
 	}
 	var (
 		surveys sync.WaitGroup
 		mu      sync.Mutex
 		visits  []Visit
-		failure error
 	)
 	for node, partitions := range byNode {
 		surveys.Go(func() {
