@@ -66,6 +66,7 @@ func (l *List[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if decoder.PeekKind() == 'n' {
 		return decoder.SkipValue()
 	}
+	*l = List[T]{}
 	return readItems(decoder, '[', "must be an array", func() error {
 		*l = append(*l, *new(T))
 		return json.UnmarshalDecode(decoder, &(*l)[len(*l)-1])

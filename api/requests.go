@@ -140,8 +140,7 @@ const (
 	OpClearTTL  = "clear_ttl"
 )
 
-// An Operation acts on one field, with the members of the matching route. The
-// three TTL operations act on the whole hash if no field is named.
+// An Operation acts on one field, with the members of the matching route.
 type Operation struct {
 	// What to do.
 	Op Member `json:"op" swaggertype:"string" enums:"get,set,delete,increment,touch,get_ttl,set_ttl,clear_ttl" validate:"required,oneofci=get set delete increment touch get_ttl set_ttl clear_ttl"`

@@ -33,7 +33,12 @@ func (s *Service) Batch(ctx context.Context, scope Scope, requests []api.Operati
 	plans, ops := make([]plan, len(requests)), make([]*store.Op, len(requests))
 	for i := range requests {
 		var err error
-		if plans[i], err = s.plan(scope, &requests[i]); err != nil {
+		// JavaScript drops an undefined member, and that must not turn a field's
+		// TTL into that of its whole hash.
+		if plans[i], err = s.plan(scope, &requests[i]); err == nil && plans[i].field == nil {
+			err = errNoField()
+		}
+		if err != nil {
 			return nil, within(fmt.Sprintf("operations[%d]", i), err)
 		}
 		ops[i] = plans[i].op
@@ -70,7 +75,7 @@ func (s *Service) plan(scope Scope, request *api.Operation) (plan, error) {
 	}
 	p := plan{kind: kind, field: field}
 	if field == nil && !p.aboutTTL() {
-		return plan{}, invalid("field is required")
+		return plan{}, errNoField()
 	}
 
 	var r reader
@@ -109,6 +114,8 @@ func (s *Service) plan(scope Scope, request *api.Operation) (plan, error) {
 	}
 	return p, r.err
 }
+
+func errNoField() error { return invalid("field is required") }
 
 func fieldOp(kind, hash, field string, expiry store.Expiry, c store.Conditions) *store.Op {
 	switch kind {

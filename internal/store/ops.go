@@ -105,6 +105,18 @@ func After(ms int64) Expiry { return Expiry("+" + strconv.FormatInt(ms, 10)) }
 // At is a deadline in Unix milliseconds. One that has passed expires the field.
 func At(unixMS int64) Expiry { return Expiry(strconv.FormatInt(max(unixMS, 1), 10)) }
 
+// Remaining is how far away the deadline is by this machine's clock, if there is one.
+func (e Expiry) Remaining() (time.Duration, bool) {
+	ms, err := strconv.ParseInt(string(e), 10, 64)
+	if err != nil {
+		return 0, false
+	}
+	if e[0] == '+' {
+		ms += time.Now().UnixMilli()
+	}
+	return time.Until(time.UnixMilli(ms + 1)), true
+}
+
 // Conditions guard an operation. Each constructor names those that it heeds.
 type Conditions struct {
 	// TTL is "nx", "xx", "gt" or "lt", and compares the new deadline with the old.

@@ -1,7 +1,11 @@
 -- What one call may do before it gives Redis back to other clients.
 
 -- About 2 ms of work.
-budget = {fields = 1000, bytes = 4194304}
+function full_budget()
+  return {fields = 1000, bytes = 4194304}
+end
+
+budget = full_budget()
 
 -- Fields in one command. An event takes up to four arguments, and unpack
 -- fails at about 5,000 on the embedded store.
@@ -31,4 +35,11 @@ end
 -- Housekeeping has to go on there, so it starts with one that changes nothing.
 function pass_memory_limit()
   redis.call('DEL', ABSENT)
+end
+
+-- Expiring one due field would lift that limit too, so a call that may grow
+-- memory asks before anything else. Returns Redis's refusal, if any.
+function probe_memory()
+  local reply = redis.pcall('SET', ABSENT, '', 'XX')
+  return reply and reply.err
 end

@@ -97,6 +97,13 @@ function discard(hash)
   hash.type = 'none'
 end
 
+-- Comes before a write that may add a field. A hash whose fields are all due is
+-- gone, and its own TTL must not take the new field along. Returns whether it
+-- finished.
+function drain_if_expiring(hash)
+  return hash.type ~= 'hash' or redis.call('PTTL', hash.key) < 0 or drain(hash)
+end
+
 -- The number of live fields, or nil if more is due than this call can expire.
 function live_count(hash)
   return drain(hash) and redis.call('HLEN', hash.key) or nil

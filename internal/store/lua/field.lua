@@ -65,6 +65,16 @@ function put(hash, field, value, deadline)
   return created
 end
 
+-- Each change is {field, value, deadline}. A hash goes with its last field and
+-- takes its own TTL along, so all are written before any can expire.
+function put_all(hash, changes)
+  for _, change in ipairs(changes) do
+    redis.call('HSET', hash.key, change.field.name, change.value)
+    spend(0, #change.value)
+  end
+  for _, change in ipairs(changes) do schedule(hash, change.field, change.deadline) end
+end
+
 function remove(hash, field)
   redis.call('HDEL', hash.key, field.name)
   if field.score then forget(hash, {field.name}) end

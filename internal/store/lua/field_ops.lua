@@ -75,6 +75,7 @@ function op_set(hash, first, last)
   local deadline = resolve(expiry, field.deadline)
   if too_far(deadline) then return {'too_far'} end
   if not satisfies(field, only_if) or not matches(field, if_value) then return refused('condition_failed', field) end
+  if not (field.live or field.score or drain_if_expiring(hash)) then return {'again'} end
   if given(max_fields) and not field.live then
     local count = live_count(hash)
     if not count then return {'again'} end
@@ -88,6 +89,7 @@ function op_increment(hash, first, last)
   if too_far(resolve(expiry)) then return {'too_far'} end
   local field = find(hash, name, true)
   if not satisfies(field, only_if) then return refused('condition_failed', field) end
+  if not (field.live or drain_if_expiring(hash)) then return {'again'} end
   local current, status = parse_decimal(field.value or '0')
   if not current then return refused(status, field) end
   local sum = decimal_sum(current, parse_decimal(by), 1)

@@ -100,13 +100,7 @@ function op_write(hash, first, last)
   if given(max_fields) and plan.added > 0 and final_count > max_fields + 0 then return hash_full(hash) end
 
   local own = mode == 'replace' and make_way(hash, plan)
-  -- A hash goes with its last field and takes its own TTL along, so all values
-  -- are written before anything is removed.
-  for _, change in ipairs(plan.set) do
-    redis.call('HSET', hash.key, change.field.name, change.value)
-    spend(0, #change.value)
-  end
-  for _, change in ipairs(plan.set) do schedule(hash, change.field, change.deadline) end
+  put_all(hash, plan.set)
   for _, field in ipairs(plan.delete) do remove(hash, field) end
   if own then
     redis.call('PEXPIREAT', hash.key, digits(own))

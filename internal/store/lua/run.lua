@@ -25,14 +25,10 @@ function error_text(failure)
   return type(failure) == 'table' and failure.err or tostring(failure)
 end
 
--- Expiring one due field would lift the memory limit for the rest of the call,
--- so a call that may grow memory asks first. Returns Redis's refusal, if any.
-function probe_memory()
+function may_grow()
   local at = 2
   while ARGV[at] and not growing[ARGV[at]] do at = at + 3 + ARGV[at + 2] end
-  if not ARGV[at] then return nil end
-  local reply = redis.pcall('SET', ABSENT, '', 'XX')
-  return reply and reply.err
+  return ARGV[at] ~= nil
 end
 
 function run_operation(name, key, first, last)
@@ -50,7 +46,7 @@ function run_operation(name, key, first, last)
 end
 
 function run_operations()
-  local refusal = probe_memory()
+  local refusal = may_grow() and probe_memory()
   local reply, waiting, at, count = {false}, {}, 2, 1
   while ARGV[at] do
     local name, key, last = ARGV[at], ARGV[at + 1], at + 2 + ARGV[at + 2]
