@@ -11,6 +11,8 @@ read_globals = {
   -- Defined by internal/store/scripts.go.
   'MAX_DEADLINE', 'PAGE_BYTES', 'SEPARATORS', 'MARKERS', 'RECORD_EVENTS', 'VALUE_PREFIXES',
   'PREFIX', 'COUNTED_MARKER', 'DEADLINES', 'INDEX', 'HASH_DEADLINES', 'RETIRED', 'LOG', 'LOG_STATE', 'OUTBOX', 'ABSENT',
+  -- Defined by internal/gateway/rewrite.go.
+  'DATABASE',
 }
 
 -- Entry points, which only Go refers to.

@@ -73,6 +73,14 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) (err error) {
 		background.Go(func() { reloadTokens(backgroundCtx, hangups, tokens, log) })
 	}
 
+	if cfg.gateway != "" {
+		serveGateway, err := openGateway(ctx, cfg, redis, svc, certificate, log)
+		if err != nil {
+			return fmt.Errorf("--gateway: %w", err)
+		}
+		background.Go(func() { serveGateway(backgroundCtx) })
+	}
+
 	log.Info("hfexpire is ready", "url", cfg.scheme()+"://"+listener.Addr().String(), "store", description, "version", currentVersion())
 	return serveHTTP(ctx, listener, &http.Server{
 		Handler: routes, TLSConfig: certificate, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),

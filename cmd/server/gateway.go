@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+
+	"github.com/hfexpire/hfexpire/internal/gateway"
+	"github.com/hfexpire/hfexpire/internal/service"
+	"github.com/hfexpire/hfexpire/internal/store"
+)
+
+// openGateway listens, and returns the function that serves until its context ends.
+func openGateway(ctx context.Context, cfg *config, redis *store.Store, svc *service.Service, certificate *tls.Config, log *slog.Logger) (func(context.Context), error) {
+	address, err := net.ResolveTCPAddr("tcp", cfg.gateway)
+	if err != nil {
+		return nil, err
+	}
+	guarded := !address.IP.IsLoopback() || cfg.token != "" || cfg.tokenFile != ""
+	g, err := gateway.New(ctx, redis, svc, gateway.Config{NeedsPassword: guarded, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address.String())
+	if err != nil {
+		return nil, err
+	}
+	if cfg.gatewayTLS {
+		// A copy, since net/http adds its own protocols to the original.
+		listener = tls.NewListener(listener, certificate.Clone())
+	}
+	log.Info("the gateway is listening", "address", listener.Addr().String())
+	return func(ctx context.Context) { g.Serve(ctx, listener) }, nil
+}
