@@ -41,6 +41,8 @@ func run(ctx context.Context, args []string, getenv func(string) string, stdout,
 	}
 	log := newLogger(cfg, stderr)
 	switch cfg.command {
+	case commandRepair, commandMigrate:
+		return maintain(ctx, cfg, log, stdout)
 	case commandHealthcheck:
 		return checkHealth(ctx, cfg)
 	default:

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hfexpire/hfexpire/internal/metrics"
+	"github.com/hfexpire/hfexpire/internal/service"
+	"github.com/hfexpire/hfexpire/internal/store"
+)
+
+// maintain runs repair or migrate, and prints what it found even if it failed.
+func maintain(ctx context.Context, cfg *config, log *slog.Logger, stdout io.Writer) (err error) {
+	redis, _, closeStore, err := openStore(ctx, cfg, log, metrics.New())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, closeStore()) }()
+
+	maintenance := service.NewMaintenance(redis, cfg.dryRun, log)
+	if cfg.command == commandRepair {
+		err = maintenance.Repair(ctx)
+	} else {
+		err = maintenance.MigrateToNative(ctx, cfg.deleteEvents)
+	}
+	if err != nil && len(maintenance.Findings) == 0 {
+		return err
+	}
+	_, printErr := io.WriteString(stdout, summarize(maintenance.Findings, cfg.dryRun))
+	return errors.Join(err, printErr)
+}
+
+func summarize(findings store.Findings, dryRun bool) string {
+	if len(findings) == 0 {
+		return "Nothing to do.\n"
+	}
+	var summary strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(findings)) {
+		fmt.Fprintf(&summary, "%s: %d\n", name, findings[name])
+	}
+	if dryRun {
+		summary.WriteString("A dry run: nothing has changed.\n")
+	}
+	return summary.String()
+}
