@@ -42,7 +42,7 @@ pageTest("a field is added, edited, made permanent and deleted", async (page) =>
   assertAboutAnHour(await stored());
 
   await button(row(page, "c d?"), "Set TTL").click();
-  await page.getByLabel("Clear the TTL").check();
+  await page.getByRole("checkbox", { name: "Clear the TTL" }).check();
   await submit(page);
   await row(page, "c d?").getByText("No TTL").waitFor();
 
@@ -79,7 +79,7 @@ pageTest("a refused write says why and changes nothing", async (page) => {
   await button(page, "Cancel").click();
   await button(row(page, "taken"), "Edit").click();
   await api("DELETE", "/hashes/refusing/fields/taken");
-  await button(page, "Save field").click();
+  await button(page, "Save").click();
   await page.getByRole("alert").getByText("taken").waitFor();
   assert.equal((await api("GET", "/hashes/refusing/fields/taken")).status, 404);
 });
@@ -169,6 +169,8 @@ pageTest("a copied command does what the dialog would", async (page) => {
 pageTest("a long hash is paged and searched, though the server's pages are short or empty", async (page) => {
   const names = Array.from({ length: 230 }, (_, i) => `f${i}`);
   await write("long", Object.fromEntries(names.map((name) => [name, "v"])));
+  // With time standing still, a slow machine does not make the console settle for a short page.
+  await page.addInitScript(() => (performance.now = () => 0));
   await page.route(/\/long\/fields\?limit=/, (route) => route.fulfill({ json: { fields: [], cursor: "start" } }));
   await page.route(/\/long\/fields\?cursor=/, (route) => {
     const url = new URL(route.request().url());
@@ -215,7 +217,7 @@ pageTest("an outage is explained, and the feed resumes with what it missed", asy
   await write("outage", { stays: "1" });
   const { cursor } = await api("GET", "/events");
   const problem = { status: 503, json: { detail: "Redis does not answer" } };
-  const heartbeat = { contentType: "text/event-stream", body: `: heartbeat\nid: ${cursor}\n\n` };
+  const heartbeat = { contentType: "text/event-stream", body: `event: heartbeat\nid: ${cursor}\ndata\n\n` };
   const calls = /\/(hashes|events\?)/;
   await page.route(calls, (route) => route.fulfill(problem));
   await page.route("/events", (route) => route.fulfill(heartbeat));

@@ -2,7 +2,10 @@ import assert from "node:assert/strict";
 import { api, assertAboutAnHour, pageTest } from "./harness.mjs";
 import { execute, setTTLToAnHour, tryOut } from "./swagger-page.mjs";
 
-const writeExampleField = () => api("PUT", "/hashes/user/fields/pwd", { value: "s3cret" });
+async function writeExampleField() {
+  await api("DELETE", "/hashes/user/ttl");
+  await api("PUT", "/hashes/user/fields/pwd", { value: "s3cret" });
+}
 
 pageTest('"Try it out" sets a TTL', async (page) => {
   await writeExampleField();

@@ -38,7 +38,7 @@ export async function followEvents(listener) {
 }
 
 /**
- * Yields the Server-Sent Events that each chunk completes. A heartbeat has only an id.
+ * Yields the Server-Sent Events that each chunk completes. A heartbeat has an id and no data.
  * @param {Response} response
  */
 async function* readFrames({ body }) {

@@ -18,10 +18,8 @@ export function bytesText({ text, isBase64 }) {
   return h("span", { className: "bytes", title: shown }, tag && h("span", { className: "tag" }, tag), h("bdi", {}, shown));
 }
 
-const collator = new Intl.Collator("en", { numeric: true });
-
 /** @type {(a: Bytes, b: Bytes) => number} */
-export const byText = (a, b) => collator.compare(a.text, b.text);
+export const byText = (a, b) => a.text.localeCompare(b.text);
 
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

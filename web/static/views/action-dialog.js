@@ -11,7 +11,8 @@ import { toast } from "../ui/toast.js";
 
 /**
  * @typedef {object} Action
- * @property {string} title Also the label of the button that carries it out.
+ * @property {string} title
+ * @property {string} [verb] The label of the button that carries it out, if that is not the title.
  * @property {Target} [target]
  * @property {Node[]} content
  * @property {() => ApiRequest} request Throws if the inputs make none.
@@ -24,11 +25,11 @@ import { toast } from "../ui/toast.js";
  * Every write goes through this dialog, which shows it as curl before it is sent.
  * @param {Action} action
  */
-export function openAction({ title, target, content, request, outcome, isDestructive, done }) {
+export function openAction({ title, verb = title, target, content, request, outcome, isDestructive, done }) {
   const preview = curlPreview(request);
   const failure = h("p", { className: "failure", role: "alert" });
   const cancel = button("Cancel", () => dialog.close());
-  const submit = h("button", { className: `button ${isDestructive ? "danger" : "primary"}` }, title);
+  const submit = h("button", { className: `button ${isDestructive ? "danger" : "primary"}` }, verb);
   const form = h(
     "form",
     { oninput: preview.update, onsubmit },

@@ -32,7 +32,8 @@ export function editField(target, current) {
   const ttl = ttlInput("Unchanged");
   const expiry = () => ttl.read() ?? { keep_ttl: true };
   openAction({
-    title: "Save field",
+    title: "Edit field",
+    verb: "Save",
     target,
     content: [value.element, ttl.element],
     // Without only_if, a field that expires while the dialog is open would come back for good.
@@ -47,7 +48,8 @@ export function changeTTL(target) {
   const expiring = h("fieldset", {}, ttl.element);
   const never = h("input", { type: "checkbox", oninput: () => (expiring.disabled = never.checked) });
   openAction({
-    title: "Set TTL",
+    title: "Set or clear the TTL",
+    verb: "Save",
     target,
     content: [expiring, h("label", { className: "choice" }, never, "Clear the TTL: never expire")],
     request() {

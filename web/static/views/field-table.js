@@ -46,7 +46,7 @@ export function fieldTable(key, reload) {
   );
   const notice = new Notice();
   const pager = new Pager(() => {
-    reload();
+    replacePage();
     element.scrollIntoView();
   });
   const filter = searchBox(canList ? "Filter fields" : "Name of a field", "f", (text) => {
@@ -66,6 +66,11 @@ export function fieldTable(key, reload) {
     soonest.disabled = search !== "";
     soonest.ariaPressed = String(isByDeadline());
     pager.rewind();
+    replacePage();
+  }
+
+  function replacePage() {
+    element.ariaBusy = "true";
     reload();
   }
 
@@ -87,10 +92,11 @@ export function fieldTable(key, reload) {
   function show(fields) {
     rows = showRows(fields).map(([row, field]) => row.update(field));
     table.hidden = rows.length === 0;
+    element.ariaBusy = null;
   }
 
   function explainEmptiness() {
-    if (!canList) notice.show("search", "Look up a field by name", "A browser cannot put this hash's name in a path, so it cannot list the fields.");
+    if (!canList) notice.show("search", "Look up a field by name", "A hash whose name fits in no URL cannot be listed.");
     else if (search) notice.show("search", "No field matches", "Search for part of a name, or with a glob such as code:*");
     else if (wantsSoonest) notice.show("clock", "No field has a TTL", "This order leaves out the fields that never expire.");
     else notice.show("hash", "No fields", "A hash exists only while it has a field. Add one to create it.");

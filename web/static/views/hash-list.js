@@ -25,12 +25,24 @@ export function hashList() {
   const showKeys = keyedChildren(list, toSegment, entry);
   const notice = new Notice();
   const poller = new Poller(load, fail);
-  const pager = new Pager(() => poller.restart());
+  const pager = new Pager(replacePage);
   const search = searchBox("Search hashes", "/", (text) => {
     match = globFor(text);
     pager.rewind();
-    poller.restart();
+    replacePage();
   });
+
+  function replacePage() {
+    body.ariaBusy = "true";
+    poller.restart();
+  }
+
+  /** @param {Bytes[]} keys */
+  function show(keys) {
+    showKeys(keys);
+    markCurrent();
+    body.ariaBusy = null;
+  }
 
   /** @param {AbortSignal} signal */
   async function load(signal) {
@@ -39,8 +51,7 @@ export function hashList() {
       const { hashes, cursor } = await send(listHashes({ ...query, match }), signal);
       return { items: hashes.map((hash) => fromMember(hash, "key")), cursor };
     });
-    showKeys(keys.sort(byText));
-    markCurrent();
+    show(keys.sort(byText));
     if (keys.length > 0) notice.hide();
     else if (match) notice.show("search", "No hash matches", "Search for part of a name, or with a glob such as user:*");
     else notice.show("hash", "No hashes yet", "A hash appears here with its first field.");
@@ -48,7 +59,7 @@ export function hashList() {
 
   /** @param {unknown} error */
   function fail(error) {
-    showKeys([]);
+    show([]);
     pager.element.hidden = true;
     notice.showError("Cannot list hashes", error);
   }
