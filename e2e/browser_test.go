@@ -8,7 +8,7 @@ import (
 // inChromium runs a file of node:test tests from testdata/ against a new server.
 func inChromium(t *testing.T, script, secret string, args ...string) {
 	t.Helper()
-	npmPackage(t, "playwright-core")
+	needPackage(t, "playwright-core")
 	chromium := "CHROMIUM=" + program(t, "chromium")
 	env := append(startServer(t, secret, args...), chromium)
 	t.Log(run(t, env, "node", "--test-reporter=spec", filepath.Join("e2e", "testdata", script)))

@@ -24,14 +24,12 @@ func program(t *testing.T, name string) string {
 	return path
 }
 
-// npmPackage returns the folder of a package, or skips the test.
-func npmPackage(t *testing.T, name string) string {
+// needPackage skips the test unless an npm package is installed.
+func needPackage(t *testing.T, name string) {
 	t.Helper()
-	path := filepath.Join(redistest.Root(), "node_modules", name)
-	if _, err := os.Stat(path); err != nil {
+	if _, err := os.Stat(filepath.Join(redistest.Root(), "node_modules", name)); err != nil {
 		redistest.Missing(t, "the npm package "+name)
 	}
-	return path
 }
 
 // startServer returns the environment that leads a program to a new server.
