@@ -13,7 +13,7 @@ func (d *Deployment) Owner(t testing.TB, key string) (owner *Server) {
 	Await(t, "the nodes to agree on a slot", func() bool {
 		var ids []string
 		for _, server := range d.Servers {
-			for _, slots := range server.Client.ClusterSlots(t.Context()).Val() {
+			for _, slots := range server.Client.ClusterSlots(t.Context()).Val() { //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS.
 				if slots.Start <= slot && slot <= slots.End {
 					ids = append(ids, slots.Nodes[0].ID)
 				}

@@ -49,7 +49,7 @@ func (l *listener) run(ctx context.Context) {
 		}
 		for _, primary := range primaries {
 			if followed[primary] == nil {
-				nodeCtx, stop := context.WithCancel(ctx)
+				nodeCtx, stop := context.WithCancel(ctx) //nolint:gosec // It is kept in followed, and ends with ctx.
 				followed[primary] = stop
 				following.Go(func() { l.follow(nodeCtx, primary) })
 			}

@@ -1,0 +1,149 @@
+package hosting
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/hfexpire/hfexpire/api"
+	"github.com/hfexpire/hfexpire/internal/apitest"
+	"github.com/hfexpire/hfexpire/internal/redistest"
+)
+
+// An action is a request on a counter, with what it does to the model: the
+// field's value, or 0 while there is none.
+type action struct {
+	method, suffix string
+	body           any
+	apply          func(before int) (after int, want outcome)
+}
+
+type outcome struct{ status, value int }
+
+// unknown is the outcome of a write whose reply did not arrive.
+var unknown outcome
+
+func randomAction() action {
+	value := 1000 * (1 + rand.IntN(1000))
+	ifPresent := func(after func(before int) int) func(int) (int, outcome) {
+		return func(before int) (int, outcome) {
+			if before == 0 {
+				return 0, outcome{status: http.StatusNotFound}
+			}
+			return after(before), outcome{http.StatusOK, before}
+		}
+	}
+	gone := func(int) int { return 0 }
+	increment := action{"POST", "/increment", obj{"ttl": 3600}, func(before int) (int, outcome) {
+		return before + 1, outcome{http.StatusOK, before + 1}
+	}}
+	actions := []action{
+		increment, increment, increment,
+		{"GET", "", nil, ifPresent(func(before int) int { return before })},
+		{"DELETE", "", nil, ifPresent(gone)},
+		{"POST", "/touch", obj{"expires_at": apitest.Time(1000)}, ifPresent(gone)},
+		{"PUT", "", obj{"value": value}, func(before int) (int, outcome) {
+			if before == 0 {
+				return value, outcome{http.StatusCreated, value}
+			}
+			return value, outcome{http.StatusOK, value}
+		}},
+		{"PUT", "", obj{"value": value, "only_if": "absent", "ttl": 3600}, func(before int) (int, outcome) {
+			if before == 0 {
+				return value, outcome{http.StatusCreated, value}
+			}
+			return before, outcome{status: http.StatusConflict}
+		}},
+	}
+	return actions[rand.IntN(len(actions))]
+}
+
+var fieldModel = porcupine.Model{
+	Init: func() any { return 0 },
+	Step: func(state, input, output any) (bool, any) {
+		after, want := input.(action).apply(state.(int))
+		return output == unknown || output == want, after
+	},
+}
+
+// perform returns false for a request that, by its answer, has had no effect.
+func perform(t *testing.T, c apitest.Client, path string, clock *atomic.Int64) (porcupine.Operation, bool) {
+	a := randomAction()
+	op := porcupine.Operation{Input: a, Call: clock.Add(1)}
+	reply, err := c.Try(a.method+" "+path+a.suffix, a.body)
+	switch op.Return = clock.Add(1); {
+	case err != nil:
+		t.Error(err)
+		return op, false
+	case reply.Code == api.OutcomeUnknown:
+		// It may take effect at any later time, or after the history ends.
+		op.Output, op.Return = unknown, math.MaxInt64
+	default:
+		value, _ := strconv.Atoi(apitest.Text(reply.Value, nil))
+		op.Output = outcome{reply.Status, value}
+	}
+	return op, reply.Code != api.Unavailable
+}
+
+func TestHistoryWithCutConnectionsIsLinearizable(t *testing.T) {
+	redistest.Each(t, singleAndCluster, func(t *testing.T, kind redistest.Kind) {
+		// Short histories, one for each field, keep the search small.
+		const callers, fields, requestsPerField = 6, 40, 30
+		d := redistest.Start(t, kind)
+		proxies := d.StartProxies(t)
+		replicas := []*apitest.Process{serve(t, d.URL), serve(t, d.URL)}
+		var cutting atomic.Bool
+		cutting.Store(true)
+		for _, proxy := range proxies {
+			proxy.Decide(func([]byte) redistest.Fate {
+				if cutting.Load() && rand.IntN(15) == 0 {
+					return []redistest.Fate{redistest.LoseRequest, redistest.LoseReply}[rand.IntN(2)]
+				}
+				return redistest.Deliver
+			})
+		}
+
+		var (
+			requests, clock atomic.Int64
+			calling         sync.WaitGroup
+			mu              sync.Mutex
+			histories       [fields][]porcupine.Operation
+		)
+		for caller := range callers {
+			calling.Go(func() {
+				for {
+					field := (requests.Add(1) - 1) / requestsPerField
+					if field >= fields {
+						return
+					}
+					if op, ok := perform(t, replicas[caller%2].Client, apitest.FieldPath(fmt.Sprint("h", field%5), fmt.Sprint(field)), &clock); ok {
+						mu.Lock()
+						histories[field] = append(histories[field], op)
+						mu.Unlock()
+					}
+				}
+			})
+		}
+		calling.Wait()
+		cutting.Store(false)
+
+		for field, history := range histories {
+			if porcupine.CheckOperationsTimeout(fieldModel, history, time.Minute) != porcupine.Ok {
+				t.Errorf("the history of field %d is not linearizable: %+v", field, history)
+			}
+		}
+		if !slices.ContainsFunc(slices.Concat(histories[:]...), func(op porcupine.Operation) bool { return op.Output == unknown }) {
+			t.Error("no write was cut off")
+		}
+		d.AwaitConsistency(t, true)
+	})
+}

@@ -1,0 +1,67 @@
+package hosting
+
+import (
+	"bytes"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/hfexpire/hfexpire/api"
+	"github.com/hfexpire/hfexpire/internal/apitest"
+	"github.com/hfexpire/hfexpire/internal/redistest"
+)
+
+// loseNextReply makes the proxies lose the reply to the next request with the text in it.
+func loseNextReply(text string, proxies ...*redistest.Proxy) (lost *atomic.Bool) {
+	lost = new(atomic.Bool)
+	for _, proxy := range proxies {
+		proxy.Decide(func(request []byte) redistest.Fate {
+			if bytes.Contains(request, []byte(text)) && lost.CompareAndSwap(false, true) {
+				return redistest.LoseReply
+			}
+			return redistest.Deliver
+		})
+	}
+	return lost
+}
+
+func TestLostReplies(t *testing.T) {
+	redistest.Each(t, singleAndCluster, func(t *testing.T, kind redistest.Kind) {
+		d := redistest.Start(t, kind)
+		proxies := d.StartProxies(t)
+		p := serve(t, d.URL)
+		p.Do("POST /hashes/h/fields/visits/increment", obj{"ttl": 3600}).WantValue("1")
+
+		loseNextReply("visits", proxies...)
+		p.Do("POST /hashes/h/fields/visits/increment", obj{}).Want(http.StatusServiceUnavailable).WantProblem(api.OutcomeUnknown)
+
+		// A read, unlike a write, is sent again.
+		lost := loseNextReply("visits", proxies...)
+		if p.Get("/hashes/h/fields/visits").WantValue("2"); !lost.Load() {
+			t.Error("the proxy did not see the read")
+		}
+	})
+}
+
+func TestRepliesLostAfterARedirect(t *testing.T) {
+	t.Parallel()
+	d := redistest.Start(t, redistest.Cluster)
+	proxies := d.StartProxies(t)
+	// With no reaper, only a redirect tells the replica that slots have moved.
+	r := apitest.Attach(t, d, apitest.Held)
+	r.Do("POST "+apitest.FieldPath(hashesOn(t, d, d.Servers[1], 1)[0], "loads-the-script")+"/increment", obj{}).WantValue("1")
+	hashes := hashesOn(t, d, d.Servers[0], 3)
+	var increments []obj
+	for _, hash := range hashes {
+		d.BeginMove(t, hash, d.Servers[1]).Finish()
+		increments = append(increments, obj{"op": "increment", "key": hash, "field": "visits"})
+	}
+
+	loseNextReply("visits", proxies[1])
+	for i, result := range r.Do("POST /batch", obj{"operations": increments}).Want(http.StatusOK).Results {
+		if result.Body.Code != api.OutcomeUnknown {
+			t.Errorf("increment %d is answered with %d %q", i, result.Status, result.Body.Code)
+		}
+		r.Get(apitest.FieldPath(hashes[i], "visits")).WantValue("1")
+	}
+}
