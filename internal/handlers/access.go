@@ -46,6 +46,16 @@ func (h *handlers) authorize(r *http.Request) (service.Scope, error) {
 	return scope, nil
 }
 
+// reauthorize is for a request that has waited: a token that was revoked or
+// narrowed meanwhile gets no more.
+func (h *handlers) reauthorize(r *http.Request, granted service.Scope) error {
+	current, err := h.authorize(r)
+	if err == nil && !slices.Equal(current.Prefixes, granted.Prefixes) {
+		return service.Errorf(api.Forbidden, "the token's prefixes changed while the request waited; send it again")
+	}
+	return err
+}
+
 // refuseOtherSites keeps web pages from an API that has no token. A page can
 // send a write to any address, and can read once it has pointed its own
 // domain name at this one.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,10 +57,11 @@ func (h *handlers) events(w http.ResponseWriter, r *http.Request, scope service.
 	defer cancel()
 	defer context.AfterFunc(h.cfg.Closing, cancel)()
 	if strings.Contains(r.Header.Get("Accept"), "text/event-stream") && r.Method == http.MethodGet {
-		return h.stream(ctx, w, r, scope, reader)
+		h.stream(ctx, w, r, scope, reader)
+		return nil
 	}
 	events, err := reader.Next(ctx, limit, time.Duration(seconds*float64(time.Second)))
-	if err != nil {
+	if err := cmp.Or(err, h.reauthorize(r, scope)); err != nil {
 		return err
 	}
 	page := service.AppendEvents([]byte(`{"events":`), events)
@@ -70,39 +70,36 @@ func (h *handlers) events(w http.ResponseWriter, r *http.Request, scope service.
 }
 
 // stream sends events until the reader goes, the server closes or Redis fails.
-// The reader then reconnects with the last id that it got.
-func (h *handlers) stream(ctx context.Context, w http.ResponseWriter, r *http.Request, scope service.Scope, reader *service.EventReader) error {
-	opening := []byte("retry: 1000\n")
-	// The first read comes before the header, so that it can still fail with a status.
-	events, err := reader.Next(ctx, api.MaxItems, 0)
-	if err != nil {
-		return err
-	}
+// The reader then reconnects with the last id that it got. It answers 200 before
+// it has read anything, since any other status makes an EventSource give up.
+func (h *handlers) stream(ctx context.Context, w http.ResponseWriter, r *http.Request, scope service.Scope, reader *service.EventReader) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no") // nginx would hold events back
-	connection := http.NewResponseController(w)
-	for frames := opening; ; frames = nil {
-		if !send(w, connection, appendFrames(frames, events, reader.Cursor())) {
-			return nil
-		}
-		if events, err = reader.Next(ctx, api.MaxItems, heartbeatInterval); err != nil {
+	for frames := appendHeartbeat([]byte("retry: 1000\n"), reader.Cursor()); send(w, frames); {
+		events, err := reader.Next(ctx, api.MaxItems, heartbeatInterval)
+		switch {
+		case ctx.Err() != nil, h.reauthorize(r, scope) != nil:
+			return
+		case err != nil:
 			h.logFailure(w, r, err)
-			return nil
-		}
-		// A token that was revoked or narrowed meanwhile gets no more.
-		if current, denied := h.authorize(r); ctx.Err() != nil || denied != nil || !slices.Equal(current.Prefixes, scope.Prefixes) {
-			return nil //nolint:nilerr // A stream has no way to carry an error; the reconnection gets it.
+			return
+		case len(events) == 0:
+			frames = appendHeartbeat(nil, reader.Cursor())
+		default:
+			frames = appendMessages(nil, events)
 		}
 	}
 }
 
-// appendFrames writes a heartbeat if there are no events. It carries the cursor,
-// so that a reader that has had no event yet still resumes in the right place.
-func appendFrames(frames []byte, events []service.Event, cursor string) []byte {
-	if len(events) == 0 {
-		return fmt.Appendf(frames, ": heartbeat\nid: %s\n\n", cursor)
-	}
+// appendHeartbeat carries the cursor, so that a reader that has had no event yet
+// resumes in the right place. Some clients ignore an id without data, so it has
+// empty data, and a name that keeps it from onmessage.
+func appendHeartbeat(frames []byte, cursor string) []byte {
+	return fmt.Appendf(frames, ": heartbeat\nevent: heartbeat\nid: %s\ndata\n\n", cursor)
+}
+
+func appendMessages(frames []byte, events []service.Event) []byte {
 	for _, event := range events {
 		frames = append(append(frames, "id: "...), event.ID...)
 		frames = append(append(frames, "\ndata: "...), event.JSON...)
@@ -111,7 +108,8 @@ func appendFrames(frames []byte, events []service.Event, cursor string) []byte {
 	return frames
 }
 
-func send(w http.ResponseWriter, connection *http.ResponseController, frames []byte) bool {
+func send(w http.ResponseWriter, frames []byte) bool {
+	connection := http.NewResponseController(w)
 	if connection.SetWriteDeadline(time.Now().Add(stallLimit)) != nil {
 		return false
 	}

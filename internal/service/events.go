@@ -55,6 +55,9 @@ func AppendEvents(buffer []byte, events []Event) []byte {
 	return append(buffer, ']')
 }
 
+// oldest is the cursor before the oldest event kept.
+const oldest = "0"
+
 // An EventReader goes through the log at its own pace, and holds nothing in
 // Redis. It is for one goroutine.
 type EventReader struct {
@@ -78,7 +81,7 @@ func (s *Service) Events(ctx context.Context, scope Scope, after, prefix string)
 	if !ok {
 		return nil, errOutOfScope(scope)
 	}
-	r := &EventReader{feed: s.feed, scope: narrowed, fromOldest: after == "0"}
+	r := &EventReader{feed: s.feed, scope: narrowed, fromOldest: after == oldest}
 	if r.fromOldest {
 		return r, nil
 	}
@@ -94,7 +97,12 @@ func (s *Service) Events(ctx context.Context, scope Scope, after, prefix string)
 }
 
 // Cursor is where another reader can take over.
-func (r *EventReader) Cursor() string { return r.at.String() }
+func (r *EventReader) Cursor() string {
+	if r.fromOldest {
+		return oldest
+	}
+	return r.at.String()
+}
 
 // Next returns up to limit events. If there are none it waits that long for
 // some, or until ctx ends.
