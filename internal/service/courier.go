@@ -76,31 +76,32 @@ func (c *courier) deliver(ctx context.Context) error {
 		sleep(ctx, retryInterval)
 		return err
 	}
-	reader := EventReader{feed: c.feed, scope: Scope{Prefixes: c.hook.prefixes}, at: from}
-	c.keepingLease(ctx, func() {
-		var events []Event
-		if events, err = reader.Next(ctx, c.limit, 0); len(events) > 0 {
-			err = c.post(ctx, events)
-		}
-	})
-	if err != nil {
-		reader.at = from
-	}
+	var to store.Position
+	c.keepingLease(ctx, func() { to, err = c.postAfter(ctx, from) })
 	// Also at shutdown, so that a post that succeeded is not repeated.
-	return errors.Join(err, c.store.ReleaseWebhook(context.WithoutCancel(ctx), c.hook.name, c.replica, from, reader.at))
+	return errors.Join(err, c.store.ReleaseWebhook(context.WithoutCancel(ctx), c.hook.name, c.replica, from, to))
 }
 
-func (c *courier) post(ctx context.Context, events []Event) error {
-	err := c.hook.post(ctx, events)
-	outcome := "failed"
-	switch {
-	case err == nil:
-		outcome, c.limit = "delivered", min(c.limit+1, postEvents)
-	case errors.Is(err, errPostTooLarge):
-		c.limit = max(1, len(events)/2)
+// postAfter posts the next events, and returns how far the log is delivered.
+func (c *courier) postAfter(ctx context.Context, from store.Position) (store.Position, error) {
+	for {
+		reader := EventReader{feed: c.feed, scope: Scope{Prefixes: c.hook.prefixes}, at: from}
+		events, err := reader.Next(ctx, c.limit, 0)
+		if len(events) == 0 {
+			return reader.at, err
+		}
+		if err = c.hook.post(ctx, events); err == nil {
+			c.cfg.Metrics.WebhookPosts.WithLabelValues("delivered").Inc()
+			c.limit = min(c.limit+1, postEvents)
+			return reader.at, nil
+		}
+		c.cfg.Metrics.WebhookPosts.WithLabelValues("failed").Inc()
+		if !errors.Is(err, errPostTooLarge) || len(events) == 1 {
+			return from, err
+		}
+		// The receiver is well, so there is no reason to pause.
+		c.limit = len(events) / 2
 	}
-	c.cfg.Metrics.WebhookPosts.WithLabelValues(outcome).Inc()
-	return err
 }
 
 // keepingLease renews the lease during work. Losing it all the same costs only

@@ -21,7 +21,7 @@ import (
 // postTimeout bounds one delivery, from dial to the end of the answer.
 const postTimeout = 15 * time.Second
 
-var errPostTooLarge = errors.New("the receiver answered 413")
+var errPostTooLarge = errors.New("the receiver answered 413: raise its limit on the size of a body")
 
 // A Webhook is an address that gets events, signed by the Standard Webhooks scheme.
 type Webhook struct {
@@ -54,6 +54,7 @@ func NewWebhook(address, secret string, prefixes []string) (*Webhook, error) {
 	return &Webhook{
 		url: address, prefixes: prefixes, name: fmt.Sprintf("%x", identity[:8]), signer: signer,
 		client: &http.Client{
+			Transport:     http.DefaultTransport.(*http.Transport).Clone(),
 			Timeout:       postTimeout,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
