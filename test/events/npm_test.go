@@ -1,0 +1,83 @@
+package events
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/hfexpire/hfexpire/api"
+	"github.com/hfexpire/hfexpire/internal/apitest"
+	"github.com/hfexpire/hfexpire/internal/redistest"
+)
+
+// node returns the command for the script that is named after an npm package.
+func node(t *testing.T, npmPackage string, args ...string) *exec.Cmd {
+	if _, err := exec.LookPath("node"); err != nil {
+		redistest.Missing(t, "Node.js")
+	}
+	if _, err := os.Stat(filepath.Join(redistest.Root(), "node_modules", npmPackage)); err != nil {
+		redistest.Missing(t, "the npm package "+npmPackage)
+	}
+	command := redistest.Command("node", append([]string{filepath.Join("testdata", npmPackage+".mjs")}, args...)...)
+	command.Stderr = t.Output()
+	return command
+}
+
+func TestEventSourceResumesWhenCutOffBeforeItsFirstEvent(t *testing.T) {
+	t.Parallel()
+	address := "127.0.0.1:" + redistest.FreePort(t)
+	client := node(t, "eventsource", "http://"+address+"/events")
+	other := apitest.Start(t, redistest.System)
+	p := startProgram(t, other.Redis, "--listen", address)
+
+	output, err := client.StdoutPipe()
+	redistest.Must(t, err)
+	redistest.Must(t, client.Start())
+	watchdog := time.AfterFunc(time.Minute, func() { _ = client.Process.Kill() })
+	defer func() {
+		watchdog.Reset(0)
+		_ = client.Wait() // It only ever ends by the kill.
+	}()
+	lines := bufio.NewScanner(output)
+	want := func(line string) {
+		t.Helper()
+		if lines.Scan(); lines.Text() != line {
+			t.Fatalf("the client printed %q, want %q", lines.Text(), line)
+		}
+	}
+
+	want("open")
+	p.Stop()
+	lapse(other.Client, "missed", 1)
+	startProgram(t, other.Redis, "--listen", address)
+	want("open")
+	lapse(other.Client, "live 🙂", 1)
+	want("expired missed f0")
+	want("expired live 🙂 f0")
+}
+
+func TestStandardWebhooksVerifiesAPost(t *testing.T) {
+	t.Parallel()
+	verify := node(t, "standardwebhooks", secret)
+	hook := newReceiver(t, accept)
+	lapse(apitest.Start(t, redistest.Embedded, hook.option()).Client, "cart 🙂", 1)
+	p := hook.awaitPosts(1)[0]
+
+	headers := map[string]string{}
+	for name := range p.header {
+		headers[name] = p.header.Get(name)
+	}
+	input, err := json.Marshal(obj{"headers": headers, "body": string(p.body)})
+	redistest.Must(t, err)
+	verify.Stdin = bytes.NewReader(input)
+	output, err := verify.Output()
+	redistest.Must(t, err)
+	var events []api.Event
+	redistest.Must(t, json.Unmarshal(output, &events))
+	wantNames(t, events, "cart 🙂/f0")
+}
