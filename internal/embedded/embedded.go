@@ -78,8 +78,11 @@ func (s *Server) keepSaving() {
 			return
 		}
 		err := s.save()
-		if err != nil && !failing {
+		switch {
+		case err != nil && !failing:
 			s.log.Error("the embedded store cannot save, and refuses writes until it can", "error", err)
+		case err == nil && failing:
+			s.log.Info("the embedded store saves again")
 		}
 		failing = err != nil
 	}
