@@ -50,7 +50,11 @@ func (t *Tokens) Reload() error {
 		}
 	}
 	if t.full != "" {
-		loaded[sha256.Sum256([]byte(t.full))] = service.Scope{}
+		digest := sha256.Sum256([]byte(t.full))
+		if _, twice := loaded[digest]; twice {
+			return fmt.Errorf("the token file %s holds the token of --token, which would override its limits", t.file)
+		}
+		loaded[digest] = service.Scope{}
 	}
 	t.scopes.Store(&loaded)
 	return nil

@@ -1,0 +1,54 @@
+package auth
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hfexpire/hfexpire/internal/service"
+)
+
+func load(t *testing.T, full, text string) (*Tokens, error) {
+	file := filepath.Join(t.TempDir(), "tokens")
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(full, file)
+}
+
+func TestEachTokenHasItsScope(t *testing.T) {
+	tokens, err := load(t, "full", "\ufeff# a comment\r\n\r\n  reader\tREAD-ONLY\r\nshop read-write cart: seat:")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for token, want := range map[string]service.Scope{"full": {}, "reader": {ReadOnly: true}, "shop": {Prefixes: []string{"cart:", "seat:"}}} {
+		if got, ok := tokens.Scope(token); !ok || got.ReadOnly != want.ReadOnly || !slices.Equal(got.Prefixes, want.Prefixes) {
+			t.Errorf("%s: got %+v, %v", token, got, ok)
+		}
+	}
+	for _, token := range []string{"", "#", "FULL", "sho", "read-write"} {
+		if _, ok := tokens.Scope(token); ok {
+			t.Errorf("%q is taken for a token", token)
+		}
+	}
+}
+
+func TestAFaultyFileIsRefusedWithoutBeingQuoted(t *testing.T) {
+	for text, says := range map[string]string{
+		"# only a comment":                    "no token",
+		"s3cret":                              "line 1",
+		"\nread-only s3cret":                  "line 2",
+		"s3cret readonly":                     "read-only",
+		"s3cret read-only cart:*":             "no *",
+		"s3cret read-only cart:, seat:":       "comma",
+		"s3cret read-only # mine":             "comment",
+		"s3cret read-only\ns3cret read-write": "earlier line",
+		"full-s3cret read-only":               "--token",
+	} {
+		if _, err := load(t, "full-s3cret", text); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
