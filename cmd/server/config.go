@@ -97,10 +97,17 @@ func parseConfig(args []string, getenv func(string) string, help io.Writer) (*co
 		}
 	}
 	if c.store.URL == "" {
+		// A likely guess at the variable's name must not mean the embedded store.
+		if getenv("HFEXPIRE_REDIS")+getenv("HFEXPIRE_REDIS_URL") != "" {
+			return nil, errors.New("the variable for --redis is REDIS_URL, with no HFEXPIRE_ before it")
+		}
 		c.useEmbeddedDefaults(given)
 	}
 	c.token, c.webhookSecret = strings.TrimSpace(c.token), strings.TrimSpace(c.webhookSecret)
 	c.retention.Bytes = c.eventMaxMiB << 20
+	if slices.Contains(c.store.EventValues, "*") {
+		c.store.EventValues = []string{""}
+	}
 	return c, c.check(given)
 }
 
@@ -135,6 +142,7 @@ func (c *config) check(given map[string]bool) error {
 		{c.retention.Age < 0 || c.retention.Events < 0 || c.eventMaxMiB < 0, "the --event-max-* limits must not be negative"},
 		{slices.ContainsFunc(slices.Concat(c.store.EventValues, c.webhookPrefixes), isPattern), "--event-values and --webhook-prefix take prefixes, not patterns: leave out the *"},
 		{slices.ContainsFunc(c.corsOrigins, func(o string) bool { return strings.Contains(o, "*") }), "--cors-origins takes whole origins, such as https://app.example.com"},
+		{slices.ContainsFunc(c.allowedHosts, func(h string) bool { return strings.ContainsAny(h, "*:/") }), "--allowed-hosts takes whole names with no scheme or port, such as ttl.example.com"},
 		{c.webhook == "" && (c.webhookSecret != "" || len(c.webhookPrefixes) > 0), "--webhook-secret and --webhook-prefix need --webhook"},
 		{c.webhook != "" && !c.store.Events, "--webhook needs the event log, which --events=false turns off"},
 		{c.logFormat != "text" && c.logFormat != "json", "--log-format must be text or json"},

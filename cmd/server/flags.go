@@ -46,7 +46,7 @@ func (c *config) settings() *flag.FlagSet {
 	f.BoolVar(&c.configureNotifications, "configure-notifications", true, "turn on Redis's expiry notifications; false never sends CONFIG SET")
 
 	f.BoolVar(&c.store.Events, "events", true, "record expiry events")
-	f.Var((*list)(&c.store.EventValues), "event-values", "`prefixes` of the hashes whose events carry the last value")
+	f.Var((*list)(&c.store.EventValues), "event-values", "`prefixes` of the hashes whose events carry the last value; * alone is every hash")
 	f.DurationVar(&c.retention.Age, "event-max-age", 24*time.Hour, "how long events are kept; 0 for no limit")
 	f.Int64Var(&c.retention.Events, "event-max-count", 1_000_000, "how many events are kept; 0 for no limit. The embedded store's default is 20000")
 	f.Int64Var(&c.eventMaxMiB, "event-max-mib", 256, "how many MiB of names and values are kept; 0 for no limit. The embedded store's default is 16")
