@@ -103,7 +103,7 @@ func newClient(cfg Config, address *url.URL, secure dialer, clustered bool) (red
 		}
 		o.Protocol, o.DisableIdentity = 2, true
 		o.MaxRetries, o.DialerRetries, o.ContextTimeoutEnabled, o.ConnMaxIdleTime = -1, 1, true, maxIdleTime
-		// A dial asks a Sentinel first. go-redis leaves a frozen one only if the
+		// A dial asks a Sentinel first. go-redis is sure to leave a frozen one if the
 		// dial outlasts two questions to it and one to all.
 		o.Dialer, o.DialTimeout, o.ReadTimeout, o.WriteTimeout = secure, 4*cfg.Timeout, cfg.Timeout, cfg.Timeout
 		return redis.NewFailoverClient(o), nil
