@@ -114,7 +114,7 @@ type ExpireRequest struct {
 // A WriteRequest changes many fields of one hash, all or nothing.
 type WriteRequest struct {
 	// The fields to write: name to value.
-	Fields Map `json:"fields" swaggertype:"object,string" extensions:"x-any-json" example:"name:Ada,theme:dark"`
+	Fields Map `json:"fields" swaggertype:"object,string" extensions:"x-any-json" example:"lang:en,theme:dark"`
 	// More fields to write: name to a value in base64.
 	FieldsBase64 Map `json:"fields_base64" swaggertype:"object,string"`
 	// Name to ttl, for fields whose TTL differs from the request's.

@@ -84,6 +84,7 @@ var commands = map[string]command{
 	"copy":     {least: 2, most: few, rewrite: carry},
 	"watch":    {least: 1, most: many, rewrite: watch},
 
+	"auth":    {least: 1, most: 2, rewrite: note},
 	"hello":   {least: 1, most: many, rewrite: note},
 	"multi":   {rewrite: note},
 	"exec":    {rewrite: note},
@@ -92,9 +93,12 @@ var commands = map[string]command{
 }
 
 func note(s *session, r request) bool {
-	if r.name == "hello" {
-		s.resp3 = string(r.args[0]) == "3"
-	} else {
+	switch r.name {
+	case "auth":
+		s.locked = false
+	case "hello":
+		s.resp3, s.locked = string(r.args[0]) == "3", s.locked && len(r.args) == 1
+	default:
 		s.inTransaction = r.name == "multi"
 		s.resp3 = s.resp3 && r.name != "reset"
 	}

@@ -10,7 +10,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -53,7 +52,7 @@ func New(ctx context.Context, s *store.Store, svc *service.Service, cfg Config) 
 	}
 	cfg.NeedsPassword = cfg.NeedsPassword || upstream.Local
 	g := &Gateway{cfg: cfg, upstream: upstream, rewriter: newRewriter(upstream, s.Reserved, svc.Expect)}
-	probe, err := g.dial(ctx)
+	probe, _, err := g.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,40 +81,37 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) {
 
 // dial checks for a password every time: one can be removed, and a promoted
 // replica may have none.
-func (g *Gateway) dial(ctx context.Context) (net.Conn, error) {
-	server, err := g.upstream.Dial(ctx)
-	if err != nil || !g.cfg.NeedsPassword {
-		return server, err
+func (g *Gateway) dial(ctx context.Context) (server net.Conn, locked bool, err error) {
+	if server, err = g.upstream.Dial(ctx); err != nil {
+		return nil, false, err
 	}
-	if err := expectChallenge(server); err != nil {
-		return nil, errors.Join(err, server.Close())
+	if locked, err = asksForPassword(server); err == nil && !locked && g.cfg.NeedsPassword {
+		err = errNoPassword
 	}
-	return server, nil
+	if err != nil {
+		return nil, false, errors.Join(err, server.Close())
+	}
+	return server, locked, nil
 }
 
-func expectChallenge(server net.Conn) error {
+func asksForPassword(server net.Conn) (bool, error) {
 	if err := server.SetDeadline(time.Now().Add(greetingTime)); err != nil {
-		return err
+		return false, err
 	}
 	if _, err := io.WriteString(server, "PING\r\n"); err != nil {
-		return err
+		return false, err
 	}
 	answer, err := bufio.NewReader(server).ReadString('\n')
-	switch {
-	case err != nil:
-		return err
-	case strings.HasPrefix(answer, "-NOAUTH"):
-		return server.SetDeadline(time.Time{})
-	case strings.HasPrefix(answer, "+"), strings.HasPrefix(answer, "-NOPERM"):
-		return errNoPassword
+	if err != nil {
+		return false, err
 	}
-	return fmt.Errorf("the Redis server answered %q", strings.TrimSpace(answer))
+	return strings.HasPrefix(answer, "-NOAUTH"), server.SetDeadline(time.Time{})
 }
 
 func (g *Gateway) relay(ctx context.Context, client net.Conn) {
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
-	server, err := g.dial(ctx)
+	server, locked, err := g.dial(ctx)
 	if err != nil {
 		g.cfg.Log.Warn("the gateway turned a client away", "error", err)
 		_ = client.SetDeadline(time.Now().Add(greetingTime))
@@ -129,7 +125,7 @@ func (g *Gateway) relay(ctx context.Context, client net.Conn) {
 
 	var requests sync.WaitGroup
 	requests.Go(func() {
-		g.forward(client, server)
+		g.forward(client, server, locked)
 		// Redis still sends the replies that it owes, and then closes.
 		endWrites(server)
 		_ = server.SetReadDeadline(time.Now().Add(greetingTime))
@@ -144,10 +140,10 @@ func (g *Gateway) relay(ctx context.Context, client net.Conn) {
 }
 
 // forward rewrites requests until one side closes or the client breaks the protocol.
-func (g *Gateway) forward(client, server net.Conn) {
+func (g *Gateway) forward(client, server net.Conn, locked bool) {
 	out := bufio.NewWriterSize(server, 32<<10)
 	in := newRequestReader(flushingReader{client, out})
-	s := session{rewriter: g.rewriter, out: out}
+	s := session{rewriter: g.rewriter, out: out, locked: locked}
 	for {
 		args, err := in.next()
 		if fault, ok := errors.AsType[protocolError](err); ok {

@@ -51,6 +51,8 @@ type session struct {
 	// out keeps its first error, which the next flush reports.
 	out                  *bufio.Writer
 	resp3, inTransaction bool
+	// locked says that Redis wants a password and the client has offered none.
+	locked bool
 }
 
 // A request is a command's name in lower case, and its arguments.
@@ -95,6 +97,11 @@ func (s *session) fail(message string) {
 // eval sends a script, whose ARGV is head and then tail. One without keys
 // writes nothing, and declares no bookkeeping.
 func (s *session) eval(script string, keys [][]byte, head []string, tail [][]byte) {
+	if s.locked && (len(keys) > 0 || len(tail) > 0) {
+		// Redis would cut off a stranger that sends this many arguments.
+		s.fail("NOAUTH Authentication required.")
+		return
+	}
 	declared := 2 * len(keys)
 	if declared > 0 {
 		declared += len(s.upstream.Bookkeeping)

@@ -18,7 +18,7 @@ func TestExpiry(t *testing.T) {
 	suite(t, map[string]func(*testing.T, replica){
 		"a field goes with no request, and leaves only its event": func(t *testing.T, s replica) {
 			s.Do("PUT /hashes/user/fields/pwd", `{"value":"s3cret"}`).Want(201).WantDeadline(0)
-			s.Do("PUT /hashes/user/fields/name", `{"value":"Ada"}`).Want(201)
+			s.Do("PUT /hashes/user/fields/lang", `{"value":"en"}`).Want(201)
 			set := s.Do("PUT /hashes/user/fields/pwd/ttl", `{"ttl":0.05}`).Want(200)
 			equal(t, "ttl_ms", *set.TTLMs, 50)
 			awaitRemoval(s, "user", "pwd")

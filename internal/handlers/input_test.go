@@ -70,7 +70,7 @@ func TestBadInputNamesItsCauseAndWritesNothing(t *testing.T) {
 			{"POST /hashes/h/fields/f/increment", `{"by":1e999999999}`, "by must be a number"},
 			{"POST /hashes/h/fields/f/increment", `{"max":"1/3"}`, "max must be a number"},
 			{"POST /hashes/h/fields/f/touch", `{"ttl":5,"not_after":null}`, "not_after is null"},
-			{patch, `{"name":"Ada"}`, "inside fields"},
+			{patch, `{"lang":"en"}`, "inside fields"},
 			{patch, `{"fields":["a"]}`, "fields must be an object"},
 			{patch, `{"ttl":60}`, "/ttl"},
 			{patch, `{"fields":{"a":1},"field_ttls":{"b":5}}`, `field_ttls["b"]`},

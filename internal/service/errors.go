@@ -44,7 +44,7 @@ func fromStore(err error) error {
 		return &Error{Code: api.OutcomeUnknown, Cause: err,
 			Detail: "the write was sent to Redis and its reply was lost, so it may have been carried out; read before you repeat it"}
 	case errors.Is(err, store.ErrUnavailable):
-		return &Error{Code: api.Unavailable, Cause: err, Detail: "Redis is unavailable and nothing was written; try again"}
+		return &Error{Code: api.Unavailable, Cause: err, Detail: "Redis is unavailable, and the request changed nothing; try again"}
 	case errors.Is(err, store.ErrOutOfMemory):
 		return &Error{Code: api.OutOfMemory, Cause: err, Detail: "Redis is at its memory limit and nothing was written; reads and deletes still work"}
 	case errors.Is(err, store.ErrDenied):

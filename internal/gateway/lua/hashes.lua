@@ -66,13 +66,15 @@ end
 
 -- HSETNX, HINCRBY and HINCRBYFLOAT, which keep a deadline. ARGV: command, field, operand.
 function command_update_field()
-  return with_hash(function(hash)
+  local outcome = with_hash(function(hash)
     find(hash, ARGV[2])
     local reply = pass_on(hash.key)
     -- Lua has rounded an integer this large, so it is returned as text.
     if type(reply) == 'number' and math.abs(reply) >= 2 ^ 53 then return redis.call('HGET', hash.key, ARGV[2]) end
     return reply
   end, true)
+  -- Redis complains of a bad operand before a wrong type.
+  return outcome == WRONG_TYPE and pass_on(KEYS[1]) or outcome
 end
 
 -- ARGV: command, fields.

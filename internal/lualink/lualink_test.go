@@ -1,0 +1,38 @@
+package lualink_test
+
+import (
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/hfexpire/hfexpire/internal/lualink"
+	"github.com/hfexpire/hfexpire/internal/redistest"
+)
+
+func TestAScriptHasWhatItsEntryReaches(t *testing.T) {
+	library := lualink.Library{}.With(fstest.MapFS{"lua/a.lua": {Data: []byte(`-- unused is not needed.
+function main()
+  local t = {}
+  return twice('unused') .. (t.unused or '')..END
+end
+
+function unused() error('included') end
+
+function twice(text)
+  return text .. text
+end
+`)}})
+	var everyByte []byte
+	for b := range 256 {
+		everyByte = append(everyByte, byte(b), '1')
+	}
+	library.Define("END", lualink.Quote(string(everyByte)))
+	script := library.Link("main")
+	if strings.Contains(script, "included") {
+		t.Fatal(script)
+	}
+	got, err := redistest.Start(t, redistest.Embedded).Client.Eval(t.Context(), script, nil).Text()
+	if err != nil || got != "unusedunused"+string(everyByte) {
+		t.Fatalf("got %q, %v", got, err)
+	}
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"testing"
+
+	"github.com/hfexpire/hfexpire/internal/redistest"
+)
+
+// Keys written by every release carry these tags.
+func TestSlotTagsAreStable(t *testing.T) {
+	tags := slotTags()
+	if got := tags[0] + tags[5474] + tags[16383]; got != "{1bz}{8kq}{hia}" {
+		t.Fatal(got)
+	}
+	for slot, tag := range tags {
+		if slotOf("_hfexpire"+tag+"_{other}") != Partition(slot) {
+			t.Fatalf("%s is not in slot %d", tag, slot)
+		}
+	}
+}
+
+func TestSlotsAreRedissOwn(t *testing.T) {
+	server := redistest.StartServer(t, redistest.System, "cluster-enabled yes")
+	for _, key := range []string{"", "user", "{user}x", "a}b", "{}x", "{}{x}", "a{b{c}d}", "}{a}", "\xff\x00🔑"} {
+		if want := server.Client.ClusterKeySlot(t.Context(), key).Val(); slotOf(key) != Partition(want) {
+			t.Errorf("%q: got slot %d, want %d", key, slotOf(key), want)
+		}
+	}
+}
+
+// Lua names markers and Go reads the names, so each is checked against the other.
+func FuzzMarkerName(f *testing.F) {
+	f.Add("user", "pwd")
+	f.Add("a@b", "c*@")
+	f.Add(separators+"4:", "")
+	f.Add("", "_hfexpireMarker9:x")
+	redis := redistest.Start(f, redistest.Embedded)
+	keys := schema{prefix: "_hfexpire"}
+	library := newLibrary(Config{}, keys)
+	library.Define("name_marker", "function() return marker_stem(ARGV[1]) .. ARGV[2] end")
+	source := library.Link("name_marker")
+	f.Fuzz(func(t *testing.T, hash, field string) {
+		marker, err := redis.Client.Eval(t.Context(), source, nil, hash, field).Text()
+		redistest.Must(t, err)
+		if gotHash, gotField, ok := keys.parseMarker(marker); !ok || gotHash != hash || gotField != field {
+			t.Fatalf("%q gave %q and %q", marker, gotHash, gotField)
+		}
+		names := keys.keys(0)
+		for _, other := range []string{names.deadlines + hash, names.retired + hash, names.index, names.logState, "x" + marker} {
+			if _, _, ok := keys.parseMarker(other); ok {
+				t.Fatalf("%q was taken for a marker", other)
+			}
+		}
+		keys.parseMarker(names.countedMarker + field) // must not panic
+	})
+}
