@@ -107,11 +107,12 @@ func (o optionReader) read(args [][]byte) (fields [][]byte, err error) {
 	for len(args) > 0 {
 		word, rest := lower(args[0]), args[1:]
 		var taken int
-		if word != "fields" {
+		switch {
+		case word != "fields":
 			taken, err = o.option(word, rest)
-		} else if fields != nil {
+		case fields != nil:
 			err = syntaxError("FIELDS keyword specified multiple times")
-		} else {
+		default:
 			fields, err = o.readFields(rest)
 			taken = 1 + len(fields)
 		}

@@ -54,7 +54,7 @@ func explainSyntax(syntax *jsontext.SyntacticError) error {
 	case strings.Contains(cause, "UTF-8") || strings.Contains(cause, "surrogate"):
 		return invalid("%s is not valid UTF-8; send other bytes in base64, as in value_base64", memberPath(syntax.JSONPointer))
 	default:
-		return invalid(`the body is not valid JSON at byte %d: %s; names and strings need double quotes, as in {"ttl":"90s"}`, syntax.ByteOffset, cause)
+		return invalid(`the body is not valid JSON at byte %d: %s; JSON has double quotes, and no comments, NaN or trailing commas`, syntax.ByteOffset, cause)
 	}
 }
 
@@ -95,6 +95,8 @@ func explainNonObject(start string, body any) error {
 		return invalid(`the body must be a JSON object: {"operations":[...]}`)
 	case known[0] == "fields":
 		return invalid(`the body must be a JSON object: {"fields":{"name":"value"}}`)
+	case strings.Contains(start, "{"):
+		return invalid("the body must be one JSON object, with nothing before its {")
 	default:
 		// A bare value is most likely meant for the route's first member.
 		form = url.Values{known[0]: {strings.Trim(start, `"`)}}

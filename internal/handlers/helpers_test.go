@@ -26,9 +26,9 @@ var (
 
 // suite runs subtests on every store. They share a replica, since a cluster is
 // slow to start, so each has hashes of its own.
-func suite(t *testing.T, tests map[string]func(*testing.T, replica), options ...apitest.Option) {
+func suite(t *testing.T, tests map[string]func(*testing.T, replica)) {
 	redistest.Each(t, redistest.All, func(t *testing.T, kind redistest.Kind) {
-		shared := apitest.Start(t, kind, options...)
+		shared := apitest.Start(t, kind)
 		for name, test := range tests {
 			t.Run(name, func(t *testing.T) {
 				own := *shared

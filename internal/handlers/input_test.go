@@ -51,6 +51,8 @@ func TestBadInputNamesItsCauseAndWritesNothing(t *testing.T) {
 			{set, `{"value":"x"} {"ttl":5}`, "not valid JSON"},
 			{set, `{value:'x'}`, "double quotes"},
 			{set, `'{"value":"x"}'`, "cmd.exe"},
+			{set, `{"value":"x",}`, "trailing commas"},
+			{set, "// secret\n" + `{"value":"x"}`, "nothing before"},
 			{set, `s3cret`, `{"value":"s3cret"}`},
 			{set + "?ttl=60", `{"value":"x"}`, `{"ttl":60}`},
 			{"PUT /hashes/_hfexpireIndex/fields/f", `{"value":"x"}`, "reserved"},

@@ -56,7 +56,7 @@ func writeBody(w http.ResponseWriter, status int, contentType []string, text []b
 	header["Content-Length"] = []string{strconv.Itoa(len(text) + 1)}
 	w.WriteHeader(status)
 	// A failed write means that the caller has gone.
-	_, _ = w.Write(append(text, '\n'))
+	_, _ = w.Write(append(text, '\n')) //nolint:gosec // JSON, sent with nosniff.
 }
 
 func writeOutcome(w http.ResponseWriter, outcome service.Outcome) error {
