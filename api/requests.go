@@ -1,5 +1,8 @@
 package api
 
+// Members with no rule for the validator are tagged "-", since visiting them
+// would take longer than the rest of a batch. The service reads and checks those.
+
 // An Expiry says when something expires. A request gives at most one of the three.
 type Expiry struct {
 	// Seconds from now (60, 0.5, "60") or a duration ("90s", "1h30m", "7d"). Must be positive.
@@ -35,7 +38,7 @@ type WriteOptions struct {
 	// Keep the current TTL. With neither this nor an expiry, a write clears it.
 	KeepTTL Member `json:"keep_ttl" swaggertype:"boolean" validate:"omitempty,oneofci=true false"`
 	// Refuse new fields that would take the hash past this many live ones.
-	MaxFields Member `json:"max_fields" swaggertype:"integer" minimum:"1"`
+	MaxFields Member `json:"max_fields" swaggertype:"integer" minimum:"1" validate:"-"`
 }
 
 // A Content is the value to store.
@@ -76,38 +79,38 @@ type Target struct {
 
 // A TTLRequest sets the TTL of a field or of a whole hash.
 type TTLRequest struct {
-	Expiry
+	Expiry `validate:"-"`
 	TTLCondition
 }
 
 // A SetRequest writes one field.
 type SetRequest struct {
-	Content
-	Expiry
+	Content `validate:"-"`
+	Expiry  `validate:"-"`
 	WriteOptions
 	Presence
-	Comparison
+	Comparison `validate:"-"`
 }
 
 // An IncrementRequest adds to a counter. Its expiry applies only if the field has none.
 type IncrementRequest struct {
-	Addend
-	Expiry
+	Addend `validate:"-"`
+	Expiry `validate:"-"`
 	Presence
 }
 
 // A TouchRequest reads a field and renews it.
 type TouchRequest struct {
-	Expiry
+	Expiry `validate:"-"`
 	TTLCondition
-	Comparison
-	Cap
+	Comparison `validate:"-"`
+	Cap        `validate:"-"`
 }
 
 // An ExpireRequest sets a TTL on what a key names.
 type ExpireRequest struct {
-	Target
-	Expiry
+	Target `validate:"-"`
+	Expiry `validate:"-"`
 	TTLCondition
 }
 
@@ -123,7 +126,7 @@ type WriteRequest struct {
 	Delete List[Member] `json:"delete" swaggertype:"array,string"`
 	// Name to value, for fields that must hold that value.
 	IfValues Map `json:"if_values" swaggertype:"object,string" extensions:"x-any-json"`
-	Expiry
+	Expiry   `validate:"-"`
 	WriteOptions
 	Presence
 }
@@ -143,16 +146,16 @@ const (
 // An Operation acts on one field, with the members of the matching route.
 type Operation struct {
 	// What to do.
-	Op Member `json:"op" swaggertype:"string" enums:"get,set,delete,increment,touch,get_ttl,set_ttl,clear_ttl" validate:"required,oneofci=get set delete increment touch get_ttl set_ttl clear_ttl"`
-	Target
-	Content
-	Expiry
+	Op      Member `json:"op" swaggertype:"string" enums:"get,set,delete,increment,touch,get_ttl,set_ttl,clear_ttl" validate:"required,oneofci=get set delete increment touch get_ttl set_ttl clear_ttl"`
+	Target  `validate:"-"`
+	Content `validate:"-"`
+	Expiry  `validate:"-"`
 	TTLCondition
 	WriteOptions
 	Presence
-	Comparison
-	Addend
-	Cap
+	Comparison `validate:"-"`
+	Addend     `validate:"-"`
+	Cap        `validate:"-"`
 }
 
 // A BatchRequest is a list of operations. Those on one hash run in order.

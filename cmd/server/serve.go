@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -28,6 +29,10 @@ const drainTime = 8 * time.Second
 // serve owns every goroutine. When ctx ends it drains HTTP, then stops the
 // background work, then closes the store.
 func serve(ctx context.Context, cfg *config, log *slog.Logger) (err error) {
+	// The live heap is a few megabytes, so the collector would run hundreds of
+	// times a second. These bytes count towards it, and are never touched.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
+
 	instruments := metrics.New()
 	serviceConfig, err := cfg.serviceConfig(log, instruments)
 	if err != nil {

@@ -65,6 +65,8 @@ func (l Library) Link(entry string) string {
 		panic("lualink: " + entry + " is not defined")
 	}
 	var script strings.Builder
+	// A local is read faster than a global.
+	script.WriteString("local redis, string, ARGV = redis, string, ARGV\n")
 	finished := map[string]bool{}
 	var include func(name string)
 	include = func(name string) {

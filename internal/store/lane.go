@@ -175,9 +175,12 @@ func (s *Store) groupJobs(jobs []*job) [][]*job {
 // operationsCall lays the jobs out as run.lua reads them. Strings go in by
 // pointer, which spares an allocation for each.
 func (s *Store) operationsCall(jobs []*job) *call {
-	size := 1
+	size, name := 1, jobs[0].ops[0].name
 	for _, j := range jobs {
 		for _, op := range j.ops {
+			if op.name != name {
+				name = mixedOperations
+			}
 			size += 3 + len(op.args)
 		}
 	}
@@ -194,7 +197,7 @@ func (s *Store) operationsCall(jobs []*job) *call {
 			}
 		}
 	}
-	return newCall(s.script("run_operations"), args)
+	return newCall(s.operations[name], args)
 }
 
 // distribute hands the outcome of a call to its jobs, and releases them.

@@ -4,6 +4,8 @@ import (
 	"crypto/sha1" //nolint:gosec // EVALSHA names a script by its SHA-1.
 	"embed"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,13 +58,38 @@ func newLibrary(cfg Config, keys schema) lualink.Library {
 
 type script struct{ source, sha string }
 
+func newScript(source string) *script {
+	return &script{source, fmt.Sprintf("%x", sha1.Sum([]byte(source)))} //nolint:gosec // See the import.
+}
+
 // script returns the script whose entry point is the Lua function of that name.
 func (s *Store) script(entry string) *script {
 	linked, ok := s.scripts.Load(entry)
 	if !ok {
-		source := s.library.Link(entry)
-		linked = &script{source, fmt.Sprintf("%x", sha1.Sum([]byte(source)))} //nolint:gosec // See the import.
-		s.scripts.Store(entry, linked)
+		linked, _ = s.scripts.LoadOrStore(entry, newScript(s.library.Link(entry)))
 	}
 	return linked.(*script)
+}
+
+// mixedOperations names the script that has every operation.
+const mixedOperations = ""
+
+// linkOperations returns a script for each operation, and one for all. Redis
+// evaluates each definition on each call, and most calls need a third of them.
+func linkOperations(library lualink.Library) map[string]*script {
+	library = maps.Clone(library)
+	link := func(members ...string) *script {
+		library.Define("OPERATIONS", "{"+strings.Join(members, ", ")+"}")
+		return newScript(library.Link("run_operations"))
+	}
+	scripts := map[string]*script{}
+	var all []string
+	for _, function := range slices.Sorted(maps.Keys(library)) {
+		if name, ok := strings.CutPrefix(function, "op_"); ok {
+			member := "[" + lualink.Quote(name) + "] = " + function
+			scripts[name], all = link(member), append(all, member)
+		}
+	}
+	scripts[mixedOperations] = link(all...)
+	return scripts
 }

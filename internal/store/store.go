@@ -59,8 +59,10 @@ type Store struct {
 	server  serverInfo
 	schema  schema
 	library lualink.Library
-	scripts sync.Map // entry point → *script
-	lanes   sync.Map // node address → *lane
+	// operations has the scripts that run lists of operations.
+	operations map[string]*script
+	scripts    sync.Map // entry point → *script
+	lanes      sync.Map // node address → *lane
 }
 
 // A prefix goes into cluster key names and SCAN patterns as it is.
@@ -79,6 +81,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	s.cluster, _ = client.(*redis.ClusterClient)
 	s.schema = schema{prefix: cfg.Prefix, clustered: s.cluster != nil}
 	s.library = newLibrary(cfg, s.schema)
+	s.operations = linkOperations(s.library)
 	if err := s.checkServer(ctx); err != nil {
 		return nil, errors.Join(err, client.Close())
 	}

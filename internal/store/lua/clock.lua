@@ -10,9 +10,13 @@ now_us = read_clock()
 
 now = math.floor(now_us / 1000)
 
--- Concatenation keeps only 14 digits of a number.
+formatted = {}
+
+-- Concatenation keeps only 14 digits of a number. Formatting is slow, and the
+-- operations of a call often share a deadline.
 function digits(number)
-  return string.format('%d', number)
+  formatted[number] = formatted[number] or string.format('%d', number)
+  return formatted[number]
 end
 
 -- A score arrives as text. Adding 0 also reads "2e+12", which the embedded

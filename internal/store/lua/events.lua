@@ -15,24 +15,23 @@ function keeps_values(key)
   return false
 end
 
-function append(stream, entry)
-  redis.call('XADD', stream, '*', unpack(entry))
-  recorded.events = recorded.events + entry[3]
-  recorded.bytes = recorded.bytes + entry[4]
+function append(stream, key, removed_at, count, bytes, ...)
+  redis.call('XADD', stream, '*', key, removed_at, count, bytes, ...)
+  recorded.events = recorded.events + count
+  recorded.bytes = recorded.bytes + bytes
 end
 
--- Completes the head of an entry that holds its fields, and appends it.
-function record(entry, values, bytes)
-  local count = (#entry - 4) / 2
+-- expired is name, deadline, name, ... and values, if they are kept, maps those names.
+function record(key, expired, values, bytes)
+  local count = #expired / 2
   table.insert(recorded.entries, count)
-  table.insert(recorded.entries, entry[6] + 0)
+  table.insert(recorded.entries, expired[2] + 0)
   if not RECORD_EVENTS then return end
-  for _, value in ipairs(values) do
-    table.insert(entry, '')
-    table.insert(entry, value)
+  for i = 1, values and count or 0 do
+    table.insert(expired, '')
+    table.insert(expired, values[expired[2 * i - 1]])
   end
-  entry[2], entry[3], entry[4] = digits(now), count, bytes
-  append(OUTBOX or LOG, entry)
+  append(OUTBOX or LOG, key, digits(now), count, bytes, unpack(expired))
 end
 
 -- Retention counts events and bytes, which a stream does not.

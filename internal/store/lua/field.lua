@@ -17,11 +17,14 @@ end
 -- Expires the field if it is due. The result has a score, but says nothing
 -- yet about whether the field exists.
 function settle(hash, name)
-  local score = hash.type == 'hash' and redis.call('ZSCORE', hash.deadlines, name)
-  if not score then return {name = name} end
-  if not is_due(score) then return {name = name, score = score + 0} end
-  expire(hash, {name, score})
-  return {name = name}
+  local text = hash.type == 'hash' and redis.call('ZSCORE', hash.deadlines, name)
+  local score = text and text + 0 or nil
+  if score and is_due(score) then
+    expire(hash, {name, text})
+    score = nil
+  end
+  -- Naming the members makes room for them; growing a table later costs more.
+  return {name = name, score = score, live = nil, value = nil, deadline = nil}
 end
 
 function find(hash, name, with_value)

@@ -11,7 +11,7 @@ end
 
 function op_describe(hash)
   local count, failure = count_live(hash)
-  return failure or {'ok', key_deadline(hash.key) or 0, '', count}
+  return failure or {'ok', own_deadline(hash) or 0, '', count}
 end
 
 function op_delete_hash(hash)
@@ -27,13 +27,13 @@ function op_renew_hash(hash, first, last)
   if too_far(deadline) then return {'too_far'} end
   local _, failure = count_live(hash)
   if failure then return failure end
-  local current = key_deadline(hash.key)
+  local current = own_deadline(hash)
   if not allows(condition, current, deadline) then return {'condition_failed', current or 0} end
   if is_due(deadline) then
     discard(hash)
   else
     redis.call('PEXPIREAT', hash.key, digits(deadline))
-    hash.stale = true
+    hash.permanent, hash.stale = false, true
   end
   return {'ok', deadline}
 end
@@ -79,7 +79,7 @@ end
 
 -- Empties a hash that is about to be written anew, and returns its own deadline.
 function make_way(hash, plan)
-  local own = key_deadline(hash.key)
+  local own = own_deadline(hash)
   discard(hash)
   for _, change in ipairs(plan.set) do change.field = {name = change.field.name} end
   plan.delete = {}
@@ -108,3 +108,6 @@ function op_write(hash, first, last)
   end
   return {count == 0 and 'created' or 'ok', 0, '', redis.call('HLEN', hash.key)}
 end
+
+-- A write that only deletes, and so goes on at maxmemory.
+op_erase = op_write

@@ -13,6 +13,10 @@ function first_of(sorted_set)
   return first[1], first[2] and first[2] + 0
 end
 
+function own_deadline(hash)
+  return hash.type == 'hash' and not hash.permanent and key_deadline(hash.key) or nil
+end
+
 function unindex(key)
   redis.call('ZREM', INDEX, key)
   redis.call('HDEL', HASH_DEADLINES, key)
@@ -21,7 +25,7 @@ end
 function reindex(hash)
   local _, visit = first_of(hash.deadlines)
   if not visit then return unindex(hash.key) end
-  local own = hash.type == 'hash' and key_deadline(hash.key)
+  local own = own_deadline(hash)
   if own then
     -- Kept because Redis forgets it with the hash; see bury.
     redis.call('HSET', HASH_DEADLINES, hash.key, digits(own))
@@ -39,6 +43,5 @@ function close(hash)
   if not hash.soonest then return end
   wake_at(hash.soonest)
   local newly_indexed = redis.call('ZADD', INDEX, 'LT', digits(hash.soonest), hash.key) == 1
-  -- A hash that existed before may have a TTL of its own.
-  if newly_indexed and hash.type == 'hash' then reindex(hash) end
+  if newly_indexed and own_deadline(hash) then reindex(hash) end
 end

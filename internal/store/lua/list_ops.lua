@@ -25,6 +25,7 @@ end
 -- one has since changed, its peers with the same deadline may be listed again.
 function op_soonest(hash, first)
   local limit, deadline, name = ARGV[first] + 0, ARGV[first + 1] + 0, ARGV[first + 2]
+  if redis.call('HLEN', hash.key) == 0 then return {'ok'} end
   local score = redis.call('ZSCORE', hash.deadlines, name)
   local rank
   if score and score + 0 == deadline and not is_due(deadline) then

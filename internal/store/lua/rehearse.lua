@@ -7,7 +7,7 @@ function rehearse()
   local commands = {
     {'DEL', key}, {'UNLINK', key}, {'TIME'}, {'TYPE', key}, {'EXISTS', key},
     {'PTTL', key}, {'PEXPIREAT', key, '1'}, {'PERSIST', key}, {'SET', key, '', 'XX'},
-    {'HGET', key, 'f'}, {'HMGET', key, 'f'}, {'HEXISTS', key, 'f'}, {'HLEN', key}, {'HSCAN', key, '0'},
+    {'HGET', key, 'f'}, {'HMGET', key, 'f'}, {'HEXISTS', key, 'f'}, {'HLEN', key}, {'HKEYS', key}, {'HSCAN', key, '0'},
     {'HSET', key, 'f', '0'}, {'HINCRBY', key, 'f', '1'}, {'RENAMENX', key, key}, {'HDEL', key, 'f'},
     {'ZADD', key, '0', 'f'}, {'ZSCORE', key, 'f'}, {'ZMSCORE', key, 'f'}, {'ZRANK', key, 'f'}, {'ZCARD', key},
     {'ZCOUNT', key, '0', '0'}, {'ZRANGE', key, '0', '0'}, {'ZREM', key, 'f'}, {'ZREMRANGEBYRANK', key, '0', '0'},

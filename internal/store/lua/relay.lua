@@ -25,7 +25,7 @@ function append_relayed()
   while ARGV[at] do
     local id, last = ARGV[at], at + 1 + ARGV[at + 1]
     if id_less(relayed, id) then
-      append(LOG, {unpack(ARGV, at + 2, last)})
+      append(LOG, unpack(ARGV, at + 2, last))
       relayed = id
     end
     at = last + 1

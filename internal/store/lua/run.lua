@@ -4,14 +4,7 @@
 -- its name, its hash, the number of its arguments and those arguments.
 -- Reply: the report, then one result for each operation. The status "again"
 -- means that the call had no budget left for it: it has not run.
-
-operations = {
-  get = op_get, set = op_set, delete = op_delete, increment = op_increment,
-  renew = op_renew, persist = op_persist,
-  describe = op_describe, write = op_write, erase = op_write, delete_hash = op_delete_hash,
-  renew_hash = op_renew_hash, persist_hash = op_persist_hash,
-  scan = op_scan, soonest = op_soonest, read = op_read,
-}
+-- OPERATIONS maps names to the op_ functions that are linked into the script.
 
 growing = {set = true, increment = true, renew = true, write = true}
 
@@ -32,17 +25,16 @@ function may_grow()
 end
 
 function run_operation(name, key, first, last)
-  local hash, ready = open(key)
-  local result
-  if not ready then
-    result = {'again'}
-  elseif hash.type == 'hash' or hash.type == 'none' then
-    result = operations[name](hash, first, last)
-  else
-    result = {'wrong_type', 0, hash.type}
-  end
+  local hash, ready = open_on_trust(key)
+  local result = ready and OPERATIONS[name](hash, first, last) or {'again'}
   close(hash)
   return result
+end
+
+function explain_failure(key, failure)
+  local key_type = redis.pcall('TYPE', key).ok
+  if key_type and key_type ~= 'hash' and key_type ~= 'none' then return {'wrong_type', 0, key_type} end
+  return {'failed', 0, error_text(failure)}
 end
 
 function run_operations()
@@ -60,10 +52,11 @@ function run_operations()
       budget.fields = budget.fields - 1
     end
     if not ok then
-      result = {'failed', 0, error_text(result)}
+      result = explain_failure(key, result)
       -- This server is a replica now, so nothing was written. As an error of
       -- the whole call, this makes the client reconnect.
-      if string.find(result[3], 'READONLY', 1, true) then return {err = 'READONLY this server is a replica'} end
+      local readonly = string.match(result[3], "READONLY You can't write.*")
+      if readonly and not string.find(result[3], 'ACL', 1, true) then return {err = readonly} end
     elseif result[1] == 'again' then
       -- Operations on one hash keep their order.
       waiting[key] = true

@@ -1,0 +1,78 @@
+-- Opening a hash, and clearing up after one that is gone.
+--
+-- A hash is {key, deadlines = the name of its sorted set, type = that of the
+-- key when it was opened, permanent = true if it is known to have no TTL of its
+-- own}, plus the notes that close reads.
+
+-- Drops all deadlines of a hash, with no events. Deleting a million markers
+-- takes seconds, so a large set is renamed and left to the reaper.
+function retire(hash)
+  local count = MARKERS and redis.call('ZCARD', hash.deadlines) or 0
+  if count > STEP then
+    local serial, retired = now_us
+    repeat
+      serial = serial + 1
+      retired = RETIRED .. digits(serial) .. ':' .. hash.key
+    until redis.call('RENAMENX', hash.deadlines, retired) == 1
+    redis.call('ZADD', INDEX, digits(now), retired)
+    wake_at(now)
+  else
+    if count > 0 then delete_markers(hash.key, redis.call('ZRANGE', hash.deadlines, '0', '-1')) end
+    redis.call('UNLINK', hash.deadlines)
+    spend(count, 0)
+  end
+  unindex(hash.key)
+  hash.stale, hash.soonest = false, false
+end
+
+-- Clears up after a hash that is gone. If it went by its own TTL, fields that
+-- were due before that still get their events. Returns whether it finished.
+function bury(hash)
+  local own = redis.call('HGET', HASH_DEADLINES, hash.key)
+  if own and is_due(own) then
+    hash.lapsed = true
+    if not drain(hash, own + 0) then return false end
+    hash.lapsed = nil
+  end
+  retire(hash)
+  return true
+end
+
+-- Returns the hash, and whether it is ready for use. If not, the call ran out
+-- of budget while it cleared up after an earlier hash of that name.
+function open_as(key, key_type, permanent)
+  local hash = {
+    key = key, deadlines = DEADLINES .. key, type = key_type, permanent = permanent, stale = false, soonest = false,
+  }
+  return hash, key_type == 'hash' or redis.call('EXISTS', hash.deadlines) == 0 or bury(hash)
+end
+
+function open(key)
+  return open_as(key, redis.call('TYPE', key).ok)
+end
+
+-- Saves a write a command, by taking any key for a hash. One of another type
+-- fails the first hash command, which comes before any change.
+function open_on_trust(key)
+  local ttl = redis.call('PTTL', key)
+  return open_as(key, ttl == -2 and 'none' or 'hash', ttl < 0)
+end
+
+-- Deletes a hash that has nothing due.
+function discard(hash)
+  redis.call('UNLINK', hash.key)
+  retire(hash)
+  hash.type = 'none'
+end
+
+-- Comes before a write that may add a field. A hash whose fields are all due is
+-- gone, and its own TTL must not take the new field along. Returns whether it
+-- finished.
+function drain_if_expiring(hash)
+  return not own_deadline(hash) or drain(hash)
+end
+
+-- The number of live fields, or nil if more is due than this call can expire.
+function live_count(hash)
+  return drain(hash) and redis.call('HLEN', hash.key) or nil
+end
