@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -112,9 +111,7 @@ func (r *reaper) relay(ctx context.Context, p store.Partition, _ string) store.V
 }
 
 func (r *reaper) retry(ctx context.Context, p store.Partition, err error) store.Visit {
-	if !errors.Is(err, store.ErrBusy) {
-		r.failed.about(ctx, err)
-	}
+	r.failed.about(ctx, err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	in := min(max(retryInterval, time.Until(r.lastRetry)+retrySpacing), longestRetry)

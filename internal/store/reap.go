@@ -3,34 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 )
-
-// ErrBusy says that background work has waited long for its turn on a node, and
-// should ask again: its partition may have moved to another one.
-var ErrBusy = errors.New("the node is busy with other background work")
-
-// evalInTurn is evalOnce for background work, of which a node runs little at a time.
-func (s *Store) evalInTurn(ctx context.Context, entry string, p Partition, args ...any) (any, error) {
-	l, err := s.laneOf(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	select {
-	case l.background <- struct{}{}:
-		defer func() { <-l.background }()
-		return s.evalOnce(ctx, entry, p, args...)
-	case <-time.After(s.cfg.Timeout):
-		return nil, ErrBusy
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
 
 // A Pass is the outcome of one bounded pass of the reaper.
 type Pass struct {
@@ -44,7 +21,16 @@ type Pass struct {
 // Reap removes up to about 1,000 due fields of a partition. They are counted
 // under path, which names what woke the reaper.
 func (s *Store) Reap(ctx context.Context, p Partition, path string) (Pass, error) {
-	reply, err := s.evalInTurn(ctx, "reap", p)
+	if s.cluster != nil {
+		if pass, err := s.reap(ctx, p, path, lightWork); err != nil || !pass.Next.Needed || pass.Next.In > 0 {
+			return pass, err
+		}
+	}
+	return s.reap(ctx, p, path, tripWeight)
+}
+
+func (s *Store) reap(ctx context.Context, p Partition, path string, fields int) (Pass, error) {
+	reply, err := s.runErrand(ctx, "reap", p, fields, fields)
 	if err != nil {
 		return Pass{}, fmt.Errorf("reaping: %w", err)
 	}
@@ -59,21 +45,25 @@ func (s *Store) Reap(ctx context.Context, p Partition, path string) (Pass, error
 
 // Relay moves the events in a cluster slot's outbox to the log.
 func (s *Store) Relay(ctx context.Context, p Partition) error {
-	for relayed := ""; ; {
-		reply, err := s.evalInTurn(ctx, "read_outbox", p, relayed)
+	for relayed, wanted := "", lightWork; ; {
+		reply, err := s.runErrand(ctx, "read_outbox", p, wanted, relayed, wanted)
 		if err != nil {
 			return fmt.Errorf("reading an outbox: %w", err)
 		}
 		if len(list(reply)) == 0 {
 			return nil
 		}
-		args := []any{int(p)}
+		args, events := []any{int(p)}, 0
 		for _, entry := range list(reply) {
 			relayed = text(list(entry)[0])
 			elements := list(list(entry)[1])
 			args = append(append(args, relayed, len(elements)), elements...)
+			events += int(integer(element(elements, 2)))
 		}
-		if _, err := s.evalInTurn(ctx, "append_relayed", s.schema.logPartition(), args...); err != nil {
+		if events >= wanted {
+			wanted = tripWeight
+		}
+		if _, err := s.runErrand(ctx, "append_relayed", s.schema.logPartition(), max(events, lightWork), args...); err != nil {
 			return fmt.Errorf("relaying events: %w", err)
 		}
 	}

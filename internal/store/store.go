@@ -62,7 +62,7 @@ type Store struct {
 	// operations has the scripts that run lists of operations.
 	operations map[string]*script
 	scripts    sync.Map // entry point → *script
-	lanes      sync.Map // node address → *lane
+	lanes      sync.Map // node address → *nodeLanes
 }
 
 // A prefix goes into cluster key names and SCAN patterns as it is.

@@ -2,7 +2,7 @@
 
 -- About 2 ms of work.
 function full_budget()
-  return {fields = 1000, bytes = 4194304}
+  return {fields = 1000, bytes = 4194304, step = STEP}
 end
 
 budget = full_budget()

@@ -64,11 +64,11 @@ end
 -- Expires what was due by the cutoff, in whole steps, until the budget is
 -- spent. Returns whether that was all.
 function drain(hash, cutoff)
-  cutoff = digits(cutoff or now)
+  local step, last = budget.step, digits(cutoff or now)
   repeat
-    local due = redis.call('ZRANGE', hash.deadlines, '-inf', cutoff, 'BYSCORE', 'LIMIT', '0', STEP, 'WITHSCORES')
+    local due = redis.call('ZRANGE', hash.deadlines, '-inf', last, 'BYSCORE', 'LIMIT', '0', step, 'WITHSCORES')
     local count = #due / 2
-    if count == 0 or (expire(hash, due, true) == count and count < STEP) then return true end
+    if count == 0 or (expire(hash, due, true) == count and count < step) then return true end
   until exhausted()
   return false
 end

@@ -1,6 +1,7 @@
 -- One pass of the reaper over what the index says is due. Safe to run twice,
 -- and on all replicas at once.
 --
+-- ARGV: about how many fields it may expire, a multiple of ten.
 -- Reply: the report, whose wake time is that of the next pass; 1 if the outbox
 -- has events to relay; and the error of a hash that had to be put off, if any.
 
@@ -29,6 +30,8 @@ function reap_member(member)
 end
 
 function reap()
+  budget.fields = ARGV[1] + 0
+  budget.step = math.min(STEP, budget.fields)
   -- Visiting a hash costs about as much as expiring ten fields.
   local due = redis.call('ZRANGE', INDEX, '-inf', digits(now), 'BYSCORE', 'LIMIT', '0', budget.fields / 10)
   if #due > 0 then pass_memory_limit() end

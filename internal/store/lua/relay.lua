@@ -2,10 +2,10 @@
 -- Both steps are safe to run twice, and on all replicas at once.
 
 -- Runs in the outbox's slot. ARGV: the id up to which the outbox has been
--- relayed, or ''. Reply: the next entries.
+-- relayed, or ''; the number of events wanted. Reply: the next entries.
 function read_outbox()
   if ARGV[1] ~= '' then trim_through(OUTBOX, ARGV[1]) end
-  local entries = take_entries(OUTBOX, '-', budget.fields)
+  local entries = take_entries(OUTBOX, '-', ARGV[2] + 0)
   if #entries == 0 then redis.call('ZREM', INDEX, OUTBOX) end
   return entries
 end

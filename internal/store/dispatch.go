@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"strconv"
+	"sync"
+)
+
+// dispatch sends each job once, and returns when all have their outcome.
+func (s *Store) dispatch(ctx context.Context, jobs []*job) {
+	var done sync.WaitGroup
+	var idle []*lane[*job]
+	for _, j := range jobs {
+		var lanes *nodeLanes
+		if lanes, j.err = s.lanesOf(ctx, j.partition); j.err != nil {
+			continue
+		}
+		j.done = &done
+		done.Add(1)
+		if lanes.jobs.enqueue(j) {
+			idle = append(idle, &lanes.jobs)
+		}
+	}
+	for i, l := range idle {
+		if i < len(idle)-1 {
+			go l.lead()
+		} else {
+			l.lead()
+		}
+	}
+	done.Wait()
+}
+
+// weight counts a field for each four arguments and each kilobyte.
+func (j *job) weight() int {
+	args, bytes := 0, 0
+	for _, op := range j.ops {
+		args += 3 + len(op.args)
+		for _, arg := range op.args {
+			bytes += len(arg)
+		}
+	}
+	return 1 + args/4 + bytes/1024
+}
+
+func (j *job) abandon(err error) {
+	j.err = err
+	j.done.Done()
+}
+
+// sendJobs makes one call for each partition among the jobs.
+func (s *Store) sendJobs(jobs []*job) []*call {
+	groups := s.groupJobs(jobs)
+	calls := make([]*call, len(groups))
+	for i, group := range groups {
+		calls[i] = s.operationsCall(group)
+	}
+	// The call belongs to no one request, so none of them may cancel it.
+	s.send(context.Background(), calls...)
+	for i, group := range groups {
+		s.distribute(calls[i], group)
+	}
+	return calls
+}
+
+// groupJobs gathers the jobs that can share a call.
+func (s *Store) groupJobs(jobs []*job) [][]*job {
+	if s.cluster == nil {
+		return [][]*job{jobs}
+	}
+	type kind struct {
+		partition  Partition
+		valueLimit int
+	}
+	var groups [][]*job
+	index := map[kind]int{}
+	for _, j := range jobs {
+		i, ok := index[kind{j.partition, j.valueLimit}]
+		if !ok {
+			i = len(groups)
+			index[kind{j.partition, j.valueLimit}] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], j)
+	}
+	return groups
+}
+
+// operationsCall lays the jobs out as run.lua reads them. Strings go in by
+// pointer, which spares an allocation for each.
+func (s *Store) operationsCall(jobs []*job) *call {
+	size, name := 1, jobs[0].ops[0].name
+	for _, j := range jobs {
+		for _, op := range j.ops {
+			if op.name != name {
+				name = mixedOperations
+			}
+			size += 3 + len(op.args)
+		}
+	}
+	valueLimit := ""
+	if jobs[0].valueLimit > 0 {
+		valueLimit = strconv.Itoa(jobs[0].valueLimit)
+	}
+	args := append(s.callArgs(jobs[0].partition, size), valueLimit)
+	for _, j := range jobs {
+		for _, op := range j.ops {
+			args = append(args, &op.name, &op.key, len(op.args))
+			for i := range op.args {
+				args = append(args, &op.args[i])
+			}
+		}
+	}
+	return newCall(s.operations[name], args)
+}
+
+// distribute hands the outcome of a call to its jobs, and releases them.
+func (s *Store) distribute(c *call, jobs []*job) {
+	if err := c.err(); err != nil {
+		for _, j := range jobs {
+			j.err = s.failure(err, c.written && j.writes())
+			j.done.Done()
+		}
+		return
+	}
+	reply := list(c.Val())
+	now, visit := s.readReport(reply[0], jobs[0].partition, "access")
+	for _, j := range jobs {
+		for _, op := range j.ops {
+			reply = reply[1:]
+			r := list(reply[0])
+			op.Result = Result{
+				Status: Status(text(r[0])), Now: now, Visit: visit,
+				Deadline: integer(element(r, 1)), Value: text(element(r, 2)),
+				Count: int(integer(element(r, 3))), items: list(element(r, 4)),
+			}
+			if op.Status == failed {
+				op.Result = Result{Err: s.replyFailure(op.Value)}
+			}
+		}
+		j.done.Done()
+	}
+}
