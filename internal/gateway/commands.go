@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -79,11 +78,12 @@ var commands = map[string]command{
 	"unlink":   {least: 1, most: many, rewrite: countKeys},
 	"exists":   {least: 1, most: many, rewrite: countKeys},
 	"touch":    {least: 1, most: many, rewrite: countKeys},
-	"rename":   {least: 2, most: 2, rewrite: carry},
-	"renamenx": {least: 2, most: 2, rewrite: carry},
-	"copy":     {least: 2, most: few, rewrite: carry},
+	"rename":   {least: 2, most: 2, rewrite: onTwoKeys("carry")},
+	"renamenx": {least: 2, most: 2, rewrite: onTwoKeys("carry")},
+	"copy":     {least: 2, most: few, rewrite: onTwoKeys("copy")},
 	"watch":    {least: 1, most: many, rewrite: watch},
 
+	"client":  {least: 1, most: many, rewrite: note},
 	"auth":    {least: 1, most: 2, rewrite: note},
 	"hello":   {least: 1, most: many, rewrite: note},
 	"multi":   {rewrite: note},
@@ -94,6 +94,8 @@ var commands = map[string]command{
 
 func note(s *session, r request) bool {
 	switch r.name {
+	case "client":
+		s.tracking = s.tracking || lower(r.args[0]) == "tracking"
 	case "auth":
 		s.locked = false
 	case "hello":
@@ -107,7 +109,12 @@ func note(s *session, r request) bool {
 
 func readOnly(script string) rewrite {
 	return func(s *session, r request) bool {
-		s.eval(script, nil, []string{r.name}, r.args)
+		var declared [][]byte
+		// Before 7.2, Redis tracks the keys that a script declares, not those it reads.
+		if s.tracking {
+			declared = r.args[:1]
+		}
+		s.eval(script, declared, []string{r.name}, r.args)
 		return true
 	}
 }
@@ -142,12 +149,11 @@ func countKeys(s *session, r request) bool {
 	return true
 }
 
-func carry(s *session, r request) bool {
-	if slices.ContainsFunc(r.args[2:], func(option []byte) bool { return lower(option) == "db" }) {
-		return s.evalOnKey("leave_database", r)
+func onTwoKeys(script string) rewrite {
+	return func(s *session, r request) bool {
+		s.eval(script, r.args[:2], []string{r.name}, r.args[1:])
+		return true
 	}
-	s.eval("carry", r.args[:2], []string{r.name}, r.args[1:])
-	return true
 }
 
 // watch adds each key's deadlines, so that a changed TTL aborts a transaction.

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -168,6 +169,11 @@ func TestOtherDatabases(t *testing.T) {
 		c.want("HSETEX h EX 600 FIELDS 1 f v", "1")
 		c.want("MOVE h 1", "!field TTLs")
 		c.want("COPY h h DB 1", "!field TTLs")
+		c.want("COPY h twin DB 0", "1")
+		c.want("HPERSIST twin FIELDS 1 f", "[1]")
+		c.want("COPY twin h db 0 replace", "1")
+		c.want("HTTL h FIELDS 1 f", "[-1]")
+		c.want("HEXPIRE h 600 FIELDS 1 f", "[1]")
 		c.want("MULTI", "OK")
 		c.want("SELECT 1", "QUEUED")
 		c.want("DISCARD", "OK")
@@ -179,7 +185,35 @@ func TestOtherDatabases(t *testing.T) {
 		c.want("HEXPIRE h 5 FIELDS 1 f", "!only in database 0")
 		c.want("EXPIRE @h@f 5", "!only in database 0")
 		c.want("EXPIRE :1:foo 5", "0")
+		c.want("COPY h twin DB 0 REPLACE", "!another database")
+		c.want("COPY h h DB 2 REPLACE", "1")
 		c.want("DBSIZE", "1")
+	})
+}
+
+func TestClientSideCachesAreInvalidated(t *testing.T) {
+	redistest.Each(t, redistest.Servers, func(t *testing.T, kind redistest.Kind) {
+		address := apitest.Start(t, kind).StartGateway(false)
+		writer := connect(t, address)
+		writer.want("HSET h f cached", "1")
+		conn, err := net.Dial("tcp", address)
+		redistest.Must(t, err)
+		defer conn.Close()
+		redistest.Must(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
+		lines := bufio.NewScanner(conn)
+		await := func(line string) {
+			for lines.Text() != line {
+				if !lines.Scan() {
+					t.Fatalf("%s never came: %v", line, lines.Err())
+				}
+			}
+		}
+		_, err = io.WriteString(conn, "HELLO 3\r\nCLIENT TRACKING ON\r\nHGET h f\r\n")
+		redistest.Must(t, err)
+		await("cached")
+		writer.want("HPEXPIRE h 5 FIELDS 1 f", "[1]")
+		await("invalidate")
+		await("h")
 	})
 }
 

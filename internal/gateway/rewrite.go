@@ -49,8 +49,8 @@ func newRewriter(upstream *store.Upstream, reserved func(string) bool, expect fu
 type session struct {
 	*rewriter
 	// out keeps its first error, which the next flush reports.
-	out                  *bufio.Writer
-	resp3, inTransaction bool
+	out                            *bufio.Writer
+	resp3, inTransaction, tracking bool
 	// locked says that Redis wants a password and the client has offered none.
 	locked bool
 }

@@ -158,8 +158,9 @@ func TestWithTheReaperHeldBack(t *testing.T) {
 		s.Fill("renewed", 1, nil)
 		s.Do("PUT /hashes/renewed/ttl", `{"ttl":60}`).Want(200)
 		lapse(s, "renewed", "f0")
-		s.Do("PUT /hashes/renewed/fields/new", `{"value":1}`).Want(201)
+		s.Do("PUT /hashes/renewed/fields/new", `{"value":1,"ttl":900}`).Want(201)
 		s.Get("/hashes/renewed/ttl").WantDeadline(0)
+		redistest.Must(t, s.Redis.Inconsistency(t.Context(), s.Settings.Store.Markers))
 
 		// Only the field that was due before its hash gets an event.
 		s.Fill("outlived", 2, obj{"ttl": 60})

@@ -139,10 +139,10 @@ func (c *checker) checkIndexes(ctx context.Context, keys []string) error {
 				continue
 			}
 			want, ok := unseen[hash]
-			if own, err := c.client.HGet(ctx, strings.TrimSuffix(key, "Index")+"HashDeadlines", hash).Float64(); err == nil {
+			if own, err := c.client.HGet(ctx, strings.TrimSuffix(key, "Index")+"HashDeadlines", hash).Float64(); (err == nil) != (c.client.PTTL(ctx, hash).Val() >= 0) {
+				return fmt.Errorf("the own deadline of %q is kept wrongly, as %.0f", hash, own)
+			} else if err == nil {
 				want = min(want, own)
-			} else if c.client.PTTL(ctx, hash).Val() > 0 {
-				return fmt.Errorf("the own deadline of %q is not kept", hash)
 			}
 			if !ok || entry.Score != want {
 				return fmt.Errorf("the index has %q at %.0f; its earliest deadline is %.0f", hash, entry.Score, want)

@@ -41,13 +41,19 @@ function pass_on(key)
 end
 
 -- A script cannot ask which database it is in, but MOVE refuses only its own.
--- No reaper serves the others.
+-- Also returns MOVE's error, if it failed for another reason.
+function is_in_database(number)
+  local reply = redis.pcall('MOVE', ABSENT, number)
+  if not failed(reply) then return false end
+  if string.find(reply.err, 'same', 1, true) then return true end
+  return false, reply
+end
+
+-- No reaper serves the other databases.
 function refuse_other_database()
-  local refusal = failed(redis.pcall('MOVE', ABSENT, DATABASE))
-  if not refusal then
-    return {err = 'ERR field TTLs work only in database ' .. DATABASE .. ', which hfexpire serves'}
-  end
-  return not string.find(refusal, 'same', 1, true) and {err = refusal}
+  local served, failure = is_in_database(DATABASE)
+  if served then return nil end
+  return failure or {err = 'ERR field TTLs work only in database ' .. DATABASE .. ', which hfexpire serves'}
 end
 
 function refuse_too_far(deadline)

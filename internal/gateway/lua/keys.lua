@@ -59,7 +59,7 @@ function command_restore()
   return published(reply)
 end
 
--- MOVE, and COPY with DB. ARGV: the command without its key.
+-- MOVE, and COPY to another database. ARGV: the command without its key.
 function command_leave_database()
   local hash = open_settled(KEYS[1])
   if redis.call('EXISTS', hash.deadlines) == 1 then
@@ -87,6 +87,25 @@ function command_carry()
     if ARGV[1] ~= 'copy' then retire(source) end
   end
   return published(reply)
+end
+
+-- COPY with options. Many clients name the database even if it is their own.
+function command_copy()
+  local database, replace
+  for i = 3, #ARGV do
+    local option = string.lower(ARGV[i])
+    if option == 'db' then database = ARGV[i + 1] end
+    replace = replace or option == 'replace'
+  end
+  if not database then return command_carry() end
+  local refusal = probe_memory()
+  if refusal then return {err = refusal} end
+  local same, failure = is_in_database(database)
+  if same then return command_carry() end
+  if replace and database == digits(DATABASE) and not failure then
+    return {err = 'ERR from another database, hfexpire cannot clear the field TTLs of the key to be replaced'}
+  end
+  return failure or command_leave_database()
 end
 
 function act_on_field(hash, field, expiry, conditions)

@@ -30,6 +30,9 @@ function reindex(hash)
     -- Kept because Redis forgets it with the hash; see bury.
     redis.call('HSET', HASH_DEADLINES, hash.key, digits(own))
     visit = math.min(visit, own)
+  elseif hash.type == 'hash' and not hash.permanent then
+    -- It may have gone with its last field, and been written anew.
+    redis.call('HDEL', HASH_DEADLINES, hash.key)
   end
   redis.call('ZADD', INDEX, digits(visit), hash.key)
   wake_at(visit)
