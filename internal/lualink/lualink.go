@@ -18,6 +18,8 @@ var (
 	definitionStart = regexp.MustCompile(`^(?:function (\w+)\(|(\w+) = )`)
 	// Strings and table members are matched so that they are not taken for names.
 	token = regexp.MustCompile(`'[^']*'|"[^"]*"|\.\.|[.:]?[A-Za-z_]\w*`)
+	// Redis hashes the body of every EVAL, so spaces that mean nothing are left out.
+	spacedOperator = regexp.MustCompile(`('[^']*'|"[^"]*")| ?([,+*/]|[=~<>]=?) `)
 )
 
 // A Library maps each defined name to its source.
@@ -49,7 +51,7 @@ func (l Library) add(source string) {
 			}
 		}
 		if code := strings.TrimSpace(line); code != "" && !strings.HasPrefix(code, "--") {
-			l[name] += code + "\n"
+			l[name] += spacedOperator.ReplaceAllString(code, "$1$2") + "\n"
 		}
 	}
 }

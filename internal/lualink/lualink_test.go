@@ -13,7 +13,7 @@ func TestAScriptHasWhatItsEntryReaches(t *testing.T) {
 	library := lualink.Library{}.With(fstest.MapFS{"lua/a.lua": {Data: []byte(`-- unused is not needed.
 function main()
   local t = {}
-  return twice('unused') .. (t.unused or '')..END
+  return twice('unused = ') .. (t.unused or '')..END
 end
 
 function unused() error('included') end
@@ -32,7 +32,7 @@ end
 		t.Fatal(script)
 	}
 	got, err := redistest.Start(t, redistest.Embedded).Client.Eval(t.Context(), script, nil).Text()
-	if err != nil || got != "unusedunused"+string(everyByte) {
+	if err != nil || got != "unused = unused = "+string(everyByte) {
 		t.Fatalf("got %q, %v", got, err)
 	}
 }

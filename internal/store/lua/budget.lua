@@ -1,6 +1,6 @@
 -- What one call may do before it gives Redis back to other clients.
 
--- About 2 ms of work.
+-- From 1 ms of work for expiry to 10 ms for writes to as many hashes.
 function full_budget()
   return {fields = 1000, bytes = 4194304, step = STEP}
 end

@@ -10,17 +10,29 @@ now_us = read_clock()
 
 now = math.floor(now_us / 1000)
 
-formatted = {}
+-- Turning text into numbers and back is slow, and the operations of a call
+-- often share a deadline, so each is converted once.
+converted = {}
 
--- Concatenation keeps only 14 digits of a number. Formatting is slow, and the
--- operations of a call often share a deadline.
+-- Concatenation keeps only 14 digits of a number.
 function digits(number)
-  formatted[number] = formatted[number] or string.format('%d', number)
-  return formatted[number]
+  local text = converted[number] or string.format('%d', number)
+  converted[number] = text
+  return text
 end
 
--- A score arrives as text. Adding 0 also reads "2e+12", which the embedded
--- store writes and its tonumber refuses.
+-- Reads a score, or an expiry that is a time. Adding 0 also reads "2e+12",
+-- which the embedded store writes and its tonumber refuses.
+function time_of(text)
+  local time = converted[text]
+  if not time then
+    time = string.byte(text) == 43 and now + string.sub(text, 2) or text + 0
+    converted[text] = time
+  end
+  return time
+end
+
+-- Takes a deadline, or a score as text.
 function is_due(score)
   return score + 0 <= now
 end
@@ -30,8 +42,7 @@ end
 function resolve(expiry, current)
   if not expiry or expiry == '' then return nil end
   if expiry == 'keep' then return current end
-  if string.byte(expiry) == 43 then return now + string.sub(expiry, 2) end
-  return expiry + 0
+  return time_of(expiry)
 end
 
 function too_far(deadline)

@@ -18,7 +18,7 @@ end
 -- yet about whether the field exists.
 function settle(hash, name)
   local text = hash.type == 'hash' and redis.call('ZSCORE', hash.deadlines, name)
-  local score = text and text + 0 or nil
+  local score = text and time_of(text) or nil
   if score and is_due(score) then
     expire(hash, {name, text})
     score = nil
@@ -57,7 +57,7 @@ function schedule(hash, field, deadline)
   redis.call('ZADD', hash.deadlines, score, field.name)
   set_marker(hash.key, field.name, score)
   if field.score then hash.stale = true end
-  hash.soonest = math.min(deadline, hash.soonest or deadline)
+  if not hash.soonest or deadline < hash.soonest then hash.soonest = deadline end
 end
 
 -- Returns whether the field is new.

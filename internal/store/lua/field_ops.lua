@@ -74,7 +74,9 @@ function op_set(hash, first, last)
   local field = unconditional and settle(hash, name) or find(hash, name, given(if_value))
   local deadline = resolve(expiry, field.deadline)
   if too_far(deadline) then return {'too_far'} end
-  if not satisfies(field, only_if) or not matches(field, if_value) then return refused('condition_failed', field) end
+  if only_if and not (satisfies(field, only_if) and matches(field, if_value)) then
+    return refused('condition_failed', field)
+  end
   if not (field.live or field.score or drain_if_expiring(hash)) then return {'again'} end
   if given(max_fields) and not field.live then
     local count = live_count(hash)

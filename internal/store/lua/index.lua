@@ -10,7 +10,7 @@ end
 -- The first member of a sorted set and its score.
 function first_of(sorted_set)
   local first = redis.call('ZRANGE', sorted_set, '0', '0', 'WITHSCORES')
-  return first[1], first[2] and first[2] + 0
+  return first[1], first[2] and time_of(first[2])
 end
 
 function own_deadline(hash)
