@@ -3,6 +3,7 @@ package handlers_test
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -171,6 +172,26 @@ func TestWithTheReaperHeldBack(t *testing.T) {
 		s.Release()
 		awaitEvents(s, "h", names...)
 		awaitEvents(s, "outlived", "f1")
+	})
+}
+
+// Few due fields are deleted one by one, most of a hash in one command, and all
+// of it with the key.
+func TestAFieldThatAnotherClientDeletedGetsNoEvent(t *testing.T) {
+	redistest.Each(t, redistest.All, func(t *testing.T, kind redistest.Kind) {
+		s, ctx := apitest.Start(t, kind, apitest.Held), t.Context()
+		due := strings.Split("abcdefghij", "")
+		permanent := map[string]int{"few": 40, "most": 2, "all": 0}
+		for hash, count := range permanent {
+			s.Fill(hash, count, nil)
+			lapse(s, hash, due...)
+			redistest.Must(t, s.Redis.Client.HDel(ctx, hash, "a", "e").Err())
+		}
+		s.Release()
+		for hash, count := range permanent {
+			awaitEvents(s, hash, strings.Split("bcdfghij", "")...)
+			equal(t, "the number of fields left in "+hash, s.Redis.Client.HLen(ctx, hash).Val(), int64(count))
+		}
 	})
 }
 
