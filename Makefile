@@ -1,6 +1,10 @@
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 windows/amd64
 
+# In a cache that checkouts share, findings keep another checkout's paths, and
+# the rules by path in .golangci.yml then miss them.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
+
 .PHONY: help test lint generate verify bench dist
 
 help: ## List the targets
