@@ -2,6 +2,7 @@ package handlers_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/hfexpire/hfexpire/internal/apitest"
@@ -24,7 +25,9 @@ func TestKeysOfFormat1Open(t *testing.T) {
 		{"SET", "_hfexpire*a@b*c", far, "PXAT", far},
 		{"ZADD", "_hfexpireIndex", 3000, "user", 4000, "lapsed", 6000, "_hfexpireRetired17:a@b"},
 		{"XADD", "_hfexpireEvents", "2001-0", "cart", 2001, 2, 10, "a", 1999, "b", 2000, "", "v1", "", "v2"},
-		{"HSET", "_hfexpireEventsState", "events", 2, "bytes", 10, "trimmed", "1000-0-1"},
+		{"XADD", "_hfexpireEvents", "2002-0", "cart", 2002, 2, 6, "c\nd", "2000\n2001"},
+		{"XADD", "_hfexpireEvents", "2003-0", "cart", 2003, 2, 6, "e\nf", 2002},
+		{"HSET", "_hfexpireEventsState", "events", 6, "bytes", 22, "trimmed", "1000-0-1"},
 	} {
 		redistest.Must(t, redis.Client.Do(t.Context(), command...).Err())
 	}
@@ -42,4 +45,8 @@ func TestKeysOfFormat1Open(t *testing.T) {
 	redistest.Must(t, err)
 	equal(t, "the third", string(third), `{"id":"2001-0-2","type":"expired","key":"cart","field":"b","value":"v2",`+
 		`"expires_at":"1970-01-01T00:00:02.000Z","removed_at":"1970-01-01T00:00:02.001Z"}`)
+	for i, want := range []string{"c 02.000Z", "d 02.001Z", "e 02.002Z", "f 02.002Z"} {
+		event := events[3+i]
+		equal(t, "an event written in lines", *event.Field+" "+strings.TrimPrefix(event.ExpiresAt, "1970-01-01T00:00:"), want)
+	}
 }

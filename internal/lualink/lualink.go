@@ -67,8 +67,8 @@ func (l Library) Link(entry string) string {
 		panic("lualink: " + entry + " is not defined")
 	}
 	var script strings.Builder
-	// A local is read faster than a global.
-	script.WriteString("local redis, string, ARGV = redis, string, ARGV\n")
+	// A local is read faster than a global or a member.
+	script.WriteString("local call, string, unpack, ARGV = redis.call, string, unpack, ARGV\n")
 	finished := map[string]bool{}
 	var include func(name string)
 	include = func(name string) {
@@ -84,7 +84,7 @@ func (l Library) Link(entry string) string {
 			}
 		}
 		finished[name] = true
-		script.WriteString("local " + l[name])
+		script.WriteString("local " + strings.ReplaceAll(l[name], "redis.call(", "call("))
 	}
 	include(entry)
 	return script.String() + "return " + entry + "()"
@@ -101,4 +101,13 @@ func Quote(text string) string {
 		}
 	}
 	return `"` + literal.String() + `"`
+}
+
+// QuoteList returns a Lua list of strings.
+func QuoteList(texts []string) string {
+	literals := make([]string, len(texts))
+	for i, text := range texts {
+		literals[i] = Quote(text)
+	}
+	return "{" + strings.Join(literals, ",") + "}"
 }

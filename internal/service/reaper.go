@@ -94,6 +94,25 @@ func (r *reaper) survey(ctx context.Context, stretch int) {
 }
 
 func (r *reaper) reap(ctx context.Context, p store.Partition, cause string) store.Visit {
+	if next := r.pass(ctx, p, cause); !next.Due() {
+		return next
+	}
+	// With a backlog, Redis runs one pass while the reply to the other travels.
+	var passes sync.WaitGroup
+	for range 2 {
+		passes.Go(func() {
+			next := r.pass(ctx, p, cause)
+			for next.Due() {
+				next = r.pass(ctx, p, cause)
+			}
+			r.queue.watch(next, cause)
+		})
+	}
+	passes.Wait()
+	return store.Visit{}
+}
+
+func (r *reaper) pass(ctx context.Context, p store.Partition, cause string) store.Visit {
 	pass, err := r.store.Reap(ctx, p, cause)
 	if err != nil {
 		return r.retry(ctx, p, err)

@@ -125,16 +125,16 @@ func (s *Store) distribute(c *call, jobs []*job) {
 	}
 	reply := list(c.Val())
 	now, visit := s.readReport(reply[0], jobs[0].partition, "access")
+	reply = reply[1:]
 	for _, j := range jobs {
 		for _, op := range j.ops {
-			reply = reply[1:]
-			r := list(reply[0])
-			op.Result = Result{
-				Status: Status(text(r[0])), Now: now, Visit: visit,
-				Deadline: integer(element(r, 1)), Value: text(element(r, 2)),
-				Count: int(integer(element(r, 3))), items: list(element(r, 4)),
+			status, deadline, value := Status(text(reply[0])), integer(reply[1]), reply[2]
+			reply = reply[3:]
+			op.Result = Result{Status: status, Now: now, Visit: visit, Deadline: deadline, Value: text(value)}
+			if parts := list(value); parts != nil {
+				op.Value, op.Count, op.items = text(parts[0]), int(integer(parts[1])), list(element(parts, 2))
 			}
-			if op.Status == failed {
+			if status == failed {
 				op.Result = Result{Err: s.replyFailure(op.Value)}
 			}
 		}

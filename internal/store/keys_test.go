@@ -37,7 +37,7 @@ func FuzzMarkerName(f *testing.F) {
 	redis := redistest.Start(f, redistest.Embedded)
 	keys := schema{prefix: "_hfexpire"}
 	library := newLibrary(Config{}, keys)
-	library.Define("name_marker", "function() return marker_stem(ARGV[1]) .. ARGV[2] end")
+	library.Define("name_marker", "function() return marker_of(ARGV[1], ARGV[2]) end")
 	source := library.Link("name_marker")
 	f.Fuzz(func(t *testing.T, hash, field string) {
 		marker, err := redis.Client.Eval(t.Context(), source, nil, hash, field).Text()

@@ -82,14 +82,20 @@ func appendEvents(events []Event, entry []any, after Position, limit int) []Even
 	position, _ := ParsePosition(text(entry[0]) + "-0")
 	elements := list(entry[1])
 	hash, removedAt, count := text(element(elements, 0)), integer(element(elements, 1)), int(integer(element(elements, 2)))
+	field := func(i int) (string, int64) {
+		return text(element(elements, head+2*i)), integer(element(elements, head+2*i+1))
+	}
+	if count > 1 && len(elements) == head+2 {
+		names, deadlines := strings.Split(text(elements[head]), "\n"), strings.Split(text(elements[head+1]), "\n")
+		count = len(names)
+		field = func(i int) (string, int64) { return names[i], integer(deadlines[min(i, len(deadlines)-1)]) }
+	}
 	for i := 0; i < count && len(events) < limit; i++ {
 		if position.Place++; position.Compare(after) <= 0 {
 			continue
 		}
-		event := Event{
-			Position: position, Hash: hash, RemovedAt: removedAt,
-			Field: text(element(elements, head+2*i)), Deadline: integer(element(elements, head+2*i+1)),
-		}
+		event := Event{Position: position, Hash: hash, RemovedAt: removedAt}
+		event.Field, event.Deadline = field(i)
 		if value, ok := element(elements, head+2*count+2*i+1).(string); ok {
 			event.Value = &value
 		}

@@ -22,7 +22,7 @@ type Pass struct {
 // under path, which names what woke the reaper.
 func (s *Store) Reap(ctx context.Context, p Partition, path string) (Pass, error) {
 	if s.cluster != nil {
-		if pass, err := s.reap(ctx, p, path, lightWork); err != nil || !pass.Next.Needed || pass.Next.In > 0 {
+		if pass, err := s.reap(ctx, p, path, lightWork); err != nil || !pass.Next.Due() {
 			return pass, err
 		}
 	}

@@ -45,6 +45,9 @@ type Visit struct {
 	In time.Duration
 }
 
+// Due reports whether the work can be done now.
+func (v Visit) Due() bool { return v.Needed && v.In <= 0 }
+
 // farthestVisit keeps distant deadlines within what a Duration can hold.
 const farthestVisit = 24 * time.Hour
 

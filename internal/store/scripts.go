@@ -27,14 +27,10 @@ func newLibrary(cfg Config, keys schema) lualink.Library {
 	library := lualink.Library{}.With(luaFiles)
 	library.Define("MAX_DEADLINE", strconv.Itoa(MaxDeadline))
 	library.Define("PAGE_BYTES", strconv.Itoa(PageBytes))
-	library.Define("SEPARATORS", lualink.Quote(separators))
+	library.Define("SEPARATORS", lualink.QuoteList(strings.Split(separators, "")))
 	library.Define("MARKERS", strconv.FormatBool(cfg.Markers))
 	library.Define("RECORD_EVENTS", strconv.FormatBool(cfg.Events))
-	prefixes := make([]string, len(cfg.EventValues))
-	for i, prefix := range cfg.EventValues {
-		prefixes[i] = lualink.Quote(prefix)
-	}
-	library.Define("VALUE_PREFIXES", "{"+strings.Join(prefixes, ", ")+"}")
+	library.Define("VALUE_PREFIXES", lualink.QuoteList(cfg.EventValues))
 
 	// One script serves all slots: it takes the tag from its declared keys.
 	const tagPlaceholder = "{}"

@@ -14,12 +14,12 @@ function open_fully(key)
   while true do
     local hash, ready = open(key)
     if ready then return hash end
-    budget = full_budget()
+    renew_budget()
   end
 end
 
 function drain_fully(hash)
-  while hash.type == 'hash' and not drain(hash) do budget = full_budget() end
+  while hash.type == 'hash' and not drain(hash) do renew_budget() end
 end
 
 -- Answers with what act makes of the hash of KEYS[1].
@@ -27,7 +27,7 @@ function with_hash(act, grows)
   local refusal = grows and probe_memory()
   if refusal then return {err = refusal} end
   local hash = open_fully(KEYS[1])
-  while grows and not drain_if_expiring(hash) do budget = full_budget() end
+  while grows and not drain_if_expiring(hash) do renew_budget() end
   local reply = WRONG_TYPE
   if hash.type == 'hash' or hash.type == 'none' then reply = act(hash) end
   close(hash)

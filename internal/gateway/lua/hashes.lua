@@ -54,11 +54,11 @@ end
 -- HSET and HMSET. ARGV: command, then fields and values.
 function command_hset()
   return with_hash(function(hash)
-    local fields, created = {}, 0
-    for i = 2, #ARGV, 2 do fields[i / 2] = settle(hash, ARGV[i]) end
-    for i, field in ipairs(fields) do
-      created = created + redis.call('HSET', hash.key, field.name, ARGV[2 * i + 1])
-      if field.score then forget(hash, {field.name}) end
+    local scores, created = {}, 0
+    for i = 2, #ARGV, 2 do scores[i] = settle(hash, ARGV[i]) end
+    for i = 2, #ARGV, 2 do
+      created = created + redis.call('HSET', hash.key, ARGV[i], ARGV[i + 1])
+      if scores[i] then forget(hash, {ARGV[i]}) end
     end
     return ARGV[1] == 'hmset' and {ok = 'OK'} or created
   end, true)

@@ -1,28 +1,36 @@
 -- What one call may do before it gives Redis back to other clients.
 
 -- From 1 ms of work for expiry to 10 ms for writes to as many hashes.
-function full_budget()
-  return {fields = 1000, bytes = 4194304, step = STEP}
-end
+FULL_FIELDS = 1000
 
-budget = full_budget()
+FULL_BYTES = 4194304
+
+fields_left = FULL_FIELDS
+
+bytes_left = FULL_BYTES
 
 -- Fields in one command. An event takes up to four arguments, and unpack
 -- fails at about 5,000 on the embedded store.
 STEP = 500
 
+-- Fields that drain expires at once.
+drain_step = STEP
+
 function spend(fields, bytes)
-  budget.fields = budget.fields - fields
-  budget.bytes = budget.bytes - bytes
+  fields_left, bytes_left = fields_left - fields, bytes_left - bytes
 end
 
 function exhausted()
-  return budget.fields <= 0 or budget.bytes <= 0
+  return fields_left <= 0 or bytes_left <= 0
+end
+
+function renew_budget()
+  fields_left, bytes_left = FULL_FIELDS, FULL_BYTES
 end
 
 -- At least one, so that every call makes progress.
 function step_size()
-  return math.max(1, math.min(STEP, budget.fields))
+  return math.max(1, math.min(STEP, fields_left))
 end
 
 -- How many elements to ask for next when their size shows only once they are

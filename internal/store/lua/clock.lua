@@ -16,7 +16,9 @@ converted = {}
 
 -- Concatenation keeps only 14 digits of a number.
 function digits(number)
-  local text = converted[number] or string.format('%d', number)
+  local text = converted[number]
+  if text then return text end
+  text = string.format('%d', number)
   converted[number] = text
   return text
 end
@@ -25,10 +27,9 @@ end
 -- which the embedded store writes and its tonumber refuses.
 function time_of(text)
   local time = converted[text]
-  if not time then
-    time = string.byte(text) == 43 and now + string.sub(text, 2) or text + 0
-    converted[text] = time
-  end
+  if time then return time end
+  time = string.byte(text) == 43 and now + string.sub(text, 2) or text + 0
+  converted[text] = time
   return time
 end
 

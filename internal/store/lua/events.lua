@@ -3,6 +3,10 @@
 --   hash, time of removal, number of events, size in bytes,
 --   then name and deadline of each field,
 --   then, where values are kept, '' and the value of each field.
+--
+-- Redis takes longer over an element than over deleting a field. So with no
+-- values, and no newline in a name, there is one pair: all the names, a line
+-- each, and their deadlines likewise, or the one that they share.
 
 -- What this call has appended, and for each entry its number of events and
 -- the deadline of its first.
@@ -21,17 +25,24 @@ function append(stream, key, removed_at, count, bytes, ...)
   recorded.bytes = recorded.bytes + bytes
 end
 
--- expired is name, deadline, name, ... and values, if they are kept, maps those names.
-function record(key, expired, values, bytes)
-  local count = #expired / 2
-  table.insert(recorded.entries, count)
-  table.insert(recorded.entries, expired[2] + 0)
+function in_pairs(names, deadlines, values)
+  local elements, count = {}, #names
+  for i = 1, count do elements[2 * i - 1], elements[2 * i] = names[i], deadlines[i] or deadlines[1] end
+  for i = 1, values and count or 0 do elements[2 * (count + i) - 1], elements[2 * (count + i)] = '', values[i] end
+  return elements
+end
+
+-- values is false unless they are kept.
+function record(key, names, deadlines, values)
+  local entries, joined = recorded.entries, table.concat(names)
+  entries[#entries + 1], entries[#entries + 2] = #names, time_of(deadlines[1])
+  spend(0, #joined)
   if not RECORD_EVENTS then return end
-  for i = 1, values and count or 0 do
-    table.insert(expired, '')
-    table.insert(expired, values[expired[2 * i - 1]])
-  end
-  append(OUTBOX or LOG, key, digits(now), count, bytes, unpack(expired))
+  local bytes = #key + #joined
+  for i = 1, values and #values or 0 do bytes = bytes + #values[i] end
+  local elements = (values or string.find(joined, '\n', 1, true)) and in_pairs(names, deadlines, values)
+    or {table.concat(names, '\n'), table.concat(deadlines, '\n')}
+  append(OUTBOX or LOG, key, digits(now), digits(#names), digits(bytes), unpack(elements))
 end
 
 -- Retention counts events and bytes, which a stream does not.

@@ -12,63 +12,88 @@ function forget(hash, names, leading)
   hash.stale = true
 end
 
--- Deletes fields, and returns the set of those that did not exist.
+-- The listing of a hash in which each name was last seen. Hashes tend to have
+-- the same names, so one table serves them all without growing.
+seen_in = {}
+
+-- Deletes fields, and returns the places in names of those that did not exist.
 function delete_fields(key, names)
   local missing = {}
   if #names < 8 or redis.call('HLEN', key) > 3 * #names then
-    for _, name in ipairs(names) do
-      if redis.call('HDEL', key, name) == 0 then missing[name] = true end
+    for i = 1, #names do
+      if redis.call('HDEL', key, names[i]) == 0 then missing[#missing + 1] = i end
     end
     return missing
   end
   -- Much of the hash goes, so a list of its fields costs less than a call for each.
-  local present, others = redis.call('HKEYS', key), false
-  for i = 1, #names do missing[names[i]] = true end
-  for i = 1, #present do
-    if missing[present[i]] then missing[present[i]] = nil else others = true end
+  local listing, seen = redis.call('HKEYS', key), seen_in
+  for i = 1, #listing do seen[listing[i]] = listing end
+  for i = 1, #names do
+    if seen[names[i]] ~= listing then missing[#missing + 1] = i end
   end
-  if others then redis.call('HDEL', key, unpack(names)) else redis.call('DEL', key) end
+  if #names - #missing == #listing then redis.call('DEL', key) else redis.call('HDEL', key, unpack(names)) end
   return missing
 end
 
--- Removes the fields of due (name, deadline, name, ...) and records their
--- events. A field that another client has deleted gets none. Stops early if
--- the values are too large for one call, and returns how many it handled.
-function expire(hash, due, leading)
-  local values = not hash.lapsed and keeps_values(hash.key) and {}
-  local names, bytes = {}, #hash.key
-  for i = 1, #due / 2 do
-    local name = due[2 * i - 1]
-    names[i], bytes = name, bytes + #name
-    if values then
-      values[name] = redis.call('HGET', hash.key, name)
-      bytes = bytes + #(values[name] or '')
-      if bytes >= budget.bytes then break end
+-- Reads values until the budget's bytes are spent, and drops the fields after that.
+function read_values(key, names, deadlines)
+  local values = {}
+  for i = 1, #names do
+    if i == 1 or bytes_left > 0 then
+      values[i] = redis.call('HGET', key, names[i]) or ''
+      spend(0, #values[i])
+    else
+      names[i], deadlines[i] = nil, nil
     end
   end
-  spend(#names, bytes)
-  local missing = hash.lapsed and {} or delete_fields(hash.key, names)
-  forget(hash, names, leading)
+  return values
+end
 
-  local expired = due
-  if next(missing) or #names < #due / 2 then
-    expired = {}
-    for i, name in ipairs(names) do
-      if not missing[name] then expired[#expired + 1], expired[#expired + 2] = name, due[2 * i] end
-    end
+-- Removes fields and records their events; one that another client has deleted
+-- gets none. deadlines has one for each name, or one for all. Stops early if the
+-- values are too large for one call, and returns how many it handled.
+function expire(hash, names, deadlines, leading)
+  local lapsed = hash.type == 'lapsed'
+  local values = not lapsed and keeps_values(hash.key) and read_values(hash.key, names, deadlines)
+  local count, missing = #names, lapsed and {} or delete_fields(hash.key, names)
+  forget(hash, names, leading)
+  spend(count, 0)
+  for i = #missing, 1, -1 do
+    table.remove(names, missing[i])
+    if #deadlines > 1 then table.remove(deadlines, missing[i]) end
+    if values then table.remove(values, missing[i]) end
   end
-  if #expired > 0 then record(hash.key, expired, values, bytes) end
-  return #names
+  if #names > 0 then record(hash.key, names, deadlines, values) end
+  return count
+end
+
+function due_range(key, time, limit, ...)
+  return redis.call('ZRANGE', key, '-inf', time, 'BYSCORE', 'LIMIT', '0', digits(limit), ...)
+end
+
+-- One step of the fields that are due by a time: their names and deadlines.
+-- Reading a score costs more than deleting its field, and fields that were
+-- written together share theirs, so a sample comes first.
+function read_due(key, time)
+  local sample = 4
+  local due = due_range(key, time, sample, 'WITHSCORES')
+  if #due == 2 * sample then
+    local names = due[2] == due[#due] and due_range(key, time, drain_step)
+    if names and redis.call('ZSCORE', key, names[#names]) == due[2] then return names, {due[2]} end
+    due = due_range(key, time, drain_step, 'WITHSCORES')
+  end
+  local names, deadlines = {}, {}
+  for i = 1, #due / 2 do names[i], deadlines[i] = due[2 * i - 1], due[2 * i] end
+  return names, deadlines
 end
 
 -- Expires what was due by the cutoff, in whole steps, until the budget is
 -- spent. Returns whether that was all.
 function drain(hash, cutoff)
-  local step, last = budget.step, digits(cutoff or now)
   repeat
-    local due = redis.call('ZRANGE', hash.deadlines, '-inf', last, 'BYSCORE', 'LIMIT', '0', step, 'WITHSCORES')
-    local count = #due / 2
-    if count == 0 or (expire(hash, due, true) == count and count < step) then return true end
+    local names, deadlines = read_due(hash.deadlines, digits(cutoff or now))
+    local count = #names
+    if count == 0 or (expire(hash, names, deadlines, true) == count and count < drain_step) then return true end
   until exhausted()
   return false
 end

@@ -14,26 +14,23 @@ function read_deadline(key, field)
   field.deadline = math.min(field.native, field.score or field.native)
 end
 
--- Expires the field if it is due. The result has a score, but says nothing
--- yet about whether the field exists.
+-- Expires the field if it is due, and else returns its score, if it has one.
+-- That says nothing yet about whether the field exists.
 function settle(hash, name)
   local text = hash.type == 'hash' and redis.call('ZSCORE', hash.deadlines, name)
-  local score = text and time_of(text) or nil
-  if score and is_due(score) then
-    expire(hash, {name, text})
-    score = nil
-  end
-  -- Naming the members makes room for them; growing a table later costs more.
-  return {name = name, score = score, live = nil, value = nil, deadline = nil}
+  if not text then return nil end
+  local score = time_of(text)
+  if not is_due(score) then return score end
+  expire(hash, {name}, {text})
 end
 
 function find(hash, name, with_value)
-  local field = settle(hash, name)
+  local field = {name = name, score = settle(hash, name), live = nil, value = nil, deadline = nil}
   if hash.type ~= 'hash' then return field end
   if with_value then
     field.value = redis.call('HGET', hash.key, name)
     field.live = field.value ~= false
-    if field.live then spend(0, #field.value) end
+    if field.live then bytes_left = bytes_left - #field.value end
   else
     field.live = redis.call('HEXISTS', hash.key, name) == 1
   end
@@ -49,21 +46,25 @@ end
 
 -- Gives an existing field a deadline, or none. One in the past expires it.
 function schedule(hash, field, deadline)
-  if field.native then redis.call('HPERSIST', hash.key, 'FIELDS', '1', field.name) end
-  if deadline == field.score then return end
-  if not deadline then return forget(hash, {field.name}) end
+  local name, old = field.name, field.score
+  if field.native then redis.call('HPERSIST', hash.key, 'FIELDS', '1', name) end
+  if deadline == old then return end
+  if not deadline then return forget(hash, {name}) end
   local score = digits(deadline)
-  if is_due(deadline) then return expire(hash, {field.name, score}) end
-  redis.call('ZADD', hash.deadlines, score, field.name)
-  set_marker(hash.key, field.name, score)
-  if field.score then hash.stale = true end
-  if not hash.soonest or deadline < hash.soonest then hash.soonest = deadline end
+  if is_due(deadline) then return expire(hash, {name}, {score}) end
+  redis.call('ZADD', hash.deadlines, score, name)
+  set_marker(hash.key, name, score)
+  if old then
+    hash.stale = true
+  elseif not hash.soonest or deadline < hash.soonest then
+    hash.soonest = deadline
+  end
 end
 
 -- Returns whether the field is new.
 function put(hash, field, value, deadline)
   local created = redis.call('HSET', hash.key, field.name, value) == 1
-  spend(0, #value)
+  bytes_left = bytes_left - #value
   schedule(hash, field, deadline)
   return created
 end
@@ -73,7 +74,7 @@ end
 function put_all(hash, changes)
   for _, change in ipairs(changes) do
     redis.call('HSET', hash.key, change.field.name, change.value)
-    spend(0, #change.value)
+    bytes_left = bytes_left - #change.value
   end
   for _, change in ipairs(changes) do schedule(hash, change.field, change.deadline) end
 end

@@ -2,7 +2,7 @@
 --
 -- A hash is {key, deadlines = the name of its sorted set, type = that of the
 -- key when it was opened, permanent = true if it is known to have no TTL of its
--- own}, plus the notes that close reads.
+-- own}, plus the notes that close reads. While bury works, its type is "lapsed".
 
 -- Drops all deadlines of a hash, with no events. Deleting a million markers
 -- takes seconds, so a large set is renamed and left to the reaper.
@@ -30,32 +30,39 @@ end
 function bury(hash)
   local own = redis.call('HGET', HASH_DEADLINES, hash.key)
   if own and is_due(own) then
-    hash.lapsed = true
-    if not drain(hash, own + 0) then return false end
-    hash.lapsed = nil
+    local key_type = hash.type
+    hash.type = 'lapsed'
+    local drained = drain(hash, own + 0)
+    hash.type = key_type
+    if not drained then return false end
   end
   retire(hash)
   return true
 end
 
--- Returns the hash, and whether it is ready for use. If not, the call ran out
--- of budget while it cleared up after an earlier hash of that name.
-function open_as(key, key_type, permanent)
-  local hash = {
-    key = key, deadlines = DEADLINES .. key, type = key_type, permanent = permanent, stale = false, soonest = false,
-  }
-  return hash, key_type == 'hash' or redis.call('EXISTS', hash.deadlines) == 0 or bury(hash)
+-- Fills in the table hash, and returns whether it is ready for use. If not, the
+-- call ran out of budget while it cleared up after an earlier hash of that name.
+function open_as(hash, key, key_type, permanent)
+  hash.key, hash.deadlines, hash.type, hash.permanent = key, DEADLINES .. key, key_type, permanent
+  hash.stale, hash.soonest = false, false
+  return key_type == 'hash' or redis.call('EXISTS', hash.deadlines) == 0 or bury(hash)
+end
+
+function new_hash()
+  -- Naming the members makes room for them; growing a table later costs more.
+  return {key = nil, deadlines = nil, type = nil, permanent = nil, stale = nil, soonest = nil}
 end
 
 function open(key)
-  return open_as(key, redis.call('TYPE', key).ok)
+  local hash = new_hash()
+  return hash, open_as(hash, key, redis.call('TYPE', key).ok)
 end
 
 -- Saves a write a command, by taking any key for a hash. One of another type
 -- fails the first hash command, which comes before any change.
-function open_on_trust(key)
+function open_on_trust(hash, key)
   local ttl = redis.call('PTTL', key)
-  return open_as(key, ttl == -2 and 'none' or 'hash', ttl < 0)
+  return open_as(hash, key, ttl == -2 and 'none' or 'hash', ttl < 0)
 end
 
 -- Deletes a hash that has nothing due.

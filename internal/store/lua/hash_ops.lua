@@ -1,41 +1,42 @@
--- Operations on a whole hash, called like those on a field. They return
--- {status, deadline, '', count, names}.
+-- Operations on a whole hash, called like those on a field. In place of a
+-- value they return {'', count, names}.
 
--- Counts a hash that must exist, or returns nil and the result to give.
+-- Counts a hash that must exist, or returns nil and the status to give.
 function count_live(hash)
   local count = live_count(hash)
-  if not count then return nil, {'again'} end
-  if count == 0 then return nil, {'not_found'} end
+  if not count then return nil, 'again' end
+  if count == 0 then return nil, 'not_found' end
   return count
 end
 
 function op_describe(hash)
   local count, failure = count_live(hash)
-  return failure or {'ok', own_deadline(hash) or 0, '', count}
+  if failure then return failure end
+  return 'ok', own_deadline(hash), {'', count}
 end
 
 function op_delete_hash(hash)
   local _, failure = count_live(hash)
   if failure then return failure end
   discard(hash)
-  return {'ok'}
+  return 'ok'
 end
 
 function op_renew_hash(hash, first, last)
   local expiry, condition = unpack(ARGV, first, last)
   local deadline = resolve(expiry)
-  if too_far(deadline) then return {'too_far'} end
+  if too_far(deadline) then return 'too_far' end
   local _, failure = count_live(hash)
   if failure then return failure end
   local current = own_deadline(hash)
-  if not allows(condition, current, deadline) then return {'condition_failed', current or 0} end
+  if not allows(condition, current, deadline) then return 'condition_failed', current end
   if is_due(deadline) then
     discard(hash)
   else
     redis.call('PEXPIREAT', hash.key, digits(deadline))
     hash.permanent, hash.stale = false, true
   end
-  return {'ok', deadline}
+  return 'ok', deadline
 end
 
 function op_persist_hash(hash)
@@ -44,7 +45,7 @@ function op_persist_hash(hash)
   redis.call('PERSIST', hash.key)
   unindex(hash.key)
   hash.stale = true
-  return {'ok'}
+  return 'ok'
 end
 
 -- Reads the changes of op_write, four arguments each: "set", "delete" or
@@ -90,11 +91,11 @@ end
 function op_write(hash, first, last)
   local mode, only_if, max_fields = unpack(ARGV, first, first + 2)
   local count = live_count(hash)
-  if not count then return {'again'} end
+  if not count then return 'again' end
   local plan = read_changes(hash, first + 3, last, only_if)
-  if plan.too_far then return {'too_far'} end
+  if plan.too_far then return 'too_far' end
   if plan.clear_at then
-    return {'condition_failed', plan.clear_at <= MAX_DEADLINE and plan.clear_at or 0, '', 0, plan.in_the_way}
+    return 'condition_failed', plan.clear_at <= MAX_DEADLINE and plan.clear_at, {'', 0, plan.in_the_way}
   end
   local final_count = mode == 'replace' and #plan.set or count + plan.added - #plan.delete
   if given(max_fields) and plan.added > 0 and final_count > max_fields + 0 then return hash_full(hash) end
@@ -106,7 +107,7 @@ function op_write(hash, first, last)
     redis.call('PEXPIREAT', hash.key, digits(own))
     hash.type, hash.stale = 'hash', true
   end
-  return {count == 0 and 'created' or 'ok', 0, '', redis.call('HLEN', hash.key)}
+  return count == 0 and 'created' or 'ok', nil, {'', redis.call('HLEN', hash.key)}
 end
 
 -- A write that only deletes, and so goes on at maxmemory.

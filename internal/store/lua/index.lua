@@ -1,16 +1,16 @@
 -- The index scores each hash by the time at which the reaper must next visit it.
 
 -- The soonest visit that this call has asked for; the caller's reaper is told.
-wake = {}
+wake = false
 
 function wake_at(time)
-  if not wake.at or time < wake.at then wake.at = time end
+  if not wake or time < wake then wake = time end
 end
 
--- The first member of a sorted set and its score.
-function first_of(sorted_set)
-  local first = redis.call('ZRANGE', sorted_set, '0', '0', 'WITHSCORES')
-  return first[1], first[2] and time_of(first[2])
+-- The soonest deadline of a hash's fields, if any, and its text.
+function soonest_of(hash)
+  local text = redis.call('ZRANGE', hash.deadlines, '0', '0', 'WITHSCORES')[2]
+  return text and time_of(text), text
 end
 
 function own_deadline(hash)
@@ -23,18 +23,20 @@ function unindex(key)
 end
 
 function reindex(hash)
-  local _, visit = first_of(hash.deadlines)
+  local visit, score = soonest_of(hash)
   if not visit then return unindex(hash.key) end
-  local own = own_deadline(hash)
-  if own then
-    -- Kept because Redis forgets it with the hash; see bury.
-    redis.call('HSET', HASH_DEADLINES, hash.key, digits(own))
-    visit = math.min(visit, own)
-  elseif hash.type == 'hash' and not hash.permanent then
-    -- It may have gone with its last field, and been written anew.
-    redis.call('HDEL', HASH_DEADLINES, hash.key)
+  if hash.type == 'hash' and not hash.permanent then
+    local own = key_deadline(hash.key)
+    if own then
+      -- Kept because Redis forgets it with the hash; see bury.
+      redis.call('HSET', HASH_DEADLINES, hash.key, digits(own))
+      if own < visit then visit, score = own, digits(own) end
+    else
+      -- It may have gone with its last field, and been written anew.
+      redis.call('HDEL', HASH_DEADLINES, hash.key)
+    end
   end
-  redis.call('ZADD', INDEX, digits(visit), hash.key)
+  redis.call('ZADD', INDEX, score, hash.key)
   wake_at(visit)
 end
 

@@ -1,5 +1,5 @@
 -- Operations that list the fields of a hash, called like those on a field.
--- They return {status, deadline, cursor, count, items}.
+-- In place of a value they return {cursor, count, items}.
 
 -- About as many names as wanted, live or not, from an HSCAN cursor on. HSCAN
 -- also reads the values, which is what the budget has to bound. Count is their size.
@@ -18,14 +18,14 @@ function op_scan(hash, first)
     size = next_batch_size(size, bytes)
   until cursor == '0' or visited >= wanted or read >= PAGE_BYTES / 4
   spend(visited, read)
-  return {'ok', 0, cursor, read, names}
+  return 'ok', nil, {cursor, read, names}
 end
 
 -- Name and deadline of the next fields by deadline, after a given one. If that
 -- one has since changed, its peers with the same deadline may be listed again.
 function op_soonest(hash, first)
   local limit, deadline, name = ARGV[first] + 0, ARGV[first + 1] + 0, ARGV[first + 2]
-  if redis.call('HLEN', hash.key) == 0 then return {'ok'} end
+  if redis.call('HLEN', hash.key) == 0 then return 'ok' end
   local score = redis.call('ZSCORE', hash.deadlines, name)
   local rank
   if score and score + 0 == deadline and not is_due(deadline) then
@@ -34,7 +34,7 @@ function op_soonest(hash, first)
     rank = redis.call('ZCOUNT', hash.deadlines, '-inf', digits(math.max(now, deadline - 1)))
   end
   spend(limit, 0)
-  return {'ok', 0, '', 0, redis.call('ZRANGE', hash.deadlines, rank, rank + limit - 1, 'WITHSCORES')}
+  return 'ok', nil, {'', 0, redis.call('ZRANGE', hash.deadlines, rank, rank + limit - 1, 'WITHSCORES')}
 end
 
 -- Name, value and deadline of those of the named fields that are live. Count
@@ -51,5 +51,5 @@ function op_read(hash, first, last)
     end
   end
   spend(count, 0)
-  return {'ok', 0, '', count, items}
+  return 'ok', nil, {'', count, items}
 end

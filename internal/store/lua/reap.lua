@@ -30,10 +30,10 @@ function reap_member(member)
 end
 
 function reap()
-  budget.fields = ARGV[1] + 0
-  budget.step = math.min(STEP, budget.fields)
+  fields_left = ARGV[1] + 0
+  drain_step = math.min(STEP, fields_left)
   -- Visiting a hash costs about as much as expiring ten fields.
-  local due = redis.call('ZRANGE', INDEX, '-inf', digits(now), 'BYSCORE', 'LIMIT', '0', budget.fields / 10)
+  local due = redis.call('ZRANGE', INDEX, '-inf', digits(now), 'BYSCORE', 'LIMIT', '0', fields_left / 10)
   if #due > 0 then pass_memory_limit() end
   local problem
   for _, member in ipairs(due) do

@@ -14,7 +14,7 @@ function rehearse()
     {'XADD', key, '*', 'f', ''}, {'XLEN', key}, {'XRANGE', key, '-', '+'}, {'XREVRANGE', key, '+', '-'},
     {'XTRIM', key, 'MINID', '1-1'}, {'XREAD', 'STREAMS', key, '0'}, {'DEL', key},
     {'PING'}, {'SCAN', '0', 'MATCH', key, 'COUNT', '1'},
-    {'EXISTS', INDEX, HASH_DEADLINES, OUTBOX or LOG, LOG_STATE, DEADLINES .. 'h', marker_stem('h') .. 'f'},
+    {'EXISTS', INDEX, HASH_DEADLINES, OUTBOX or LOG, LOG_STATE, DEADLINES .. 'h', marker_of('h', 'f')},
   }
   if HAS_NATIVE_TTLS then
     table.insert(commands, {'HPEXPIRETIME', key, 'FIELDS', '1', 'f'})

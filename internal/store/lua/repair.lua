@@ -2,7 +2,7 @@
 -- deadlines are the truth, and what is due in them is left to the reaper.
 
 function is_indexed_rightly(hash)
-  local _, soonest = first_of(hash.deadlines)
+  local soonest = soonest_of(hash)
   local own, visit = key_deadline(hash.key), redis.call('ZSCORE', INDEX, hash.key)
   return visit and visit + 0 == math.min(soonest, own or soonest)
     and redis.call('HGET', HASH_DEADLINES, hash.key) == (own and digits(own) or false)
@@ -13,7 +13,7 @@ NO_ROOM_FOR_MARKERS = probe_memory()
 
 function restore_marker(hash, name, deadline)
   if not MARKERS or is_due(deadline) then return end
-  local marker = marker_stem(hash.key) .. name
+  local marker = marker_of(hash.key, name)
   local held = redis.pcall('GET', marker)
   local foreign = type(held) == 'table'
   if foreign or (held == digits(deadline) and redis.call('PTTL', marker) >= 0) then return end

@@ -2,8 +2,9 @@
 --
 -- ARGV: the largest value to return (see find_live), then for each operation
 -- its name, its hash, the number of its arguments and those arguments.
--- Reply: the report, then one result for each operation. The status "again"
--- means that the call had no budget left for it: it has not run.
+-- Reply: the report, then the status, deadline and value of each operation, in
+-- one list, since Redis is slow to send nested ones. The status "again" means
+-- that the call had no budget left for the operation: it has not run.
 -- OPERATIONS maps names to the op_ functions that are linked into the script.
 
 growing = {set = true, increment = true, renew = true, write = true}
@@ -11,7 +12,7 @@ growing = {set = true, increment = true, renew = true, write = true}
 -- What every call that can expire fields tells its caller.
 function report()
   publish()
-  return {now_us, wake.at or -1, recorded.entries}
+  return {now_us, wake or -1, recorded.entries}
 end
 
 function error_text(failure)
@@ -24,45 +25,47 @@ function may_grow()
   return ARGV[at] ~= nil
 end
 
-function run_operation(name, key, first, last)
-  local hash, ready = open_on_trust(key)
-  local result = ready and OPERATIONS[name](hash, first, last) or {'again'}
-  close(hash)
-  return result
-end
-
 function explain_failure(key, failure)
   local key_type = redis.pcall('TYPE', key).ok
-  if key_type and key_type ~= 'hash' and key_type ~= 'none' then return {'wrong_type', 0, key_type} end
-  return {'failed', 0, error_text(failure)}
+  if key_type and key_type ~= 'hash' and key_type ~= 'none' then return 'wrong_type', key_type end
+  return 'failed', error_text(failure)
+end
+
+-- The place in ARGV of the operation that is under way.
+running = 2
+
+-- Goes on from the running operation, and stays at one that raises an error.
+function run_rest(reply, waiting, refusal)
+  local hash, size = new_hash(), #reply
+  while ARGV[running] do
+    local name, key, last = ARGV[running], ARGV[running + 1], running + 2 + ARGV[running + 2]
+    local status, deadline, value = 'again', nil, nil
+    if not (waiting[key] or exhausted()) then
+      if refusal and growing[name] then error(refusal, 0) end
+      fields_left = fields_left - 1
+      if open_on_trust(hash, key) then status, deadline, value = OPERATIONS[name](hash, running + 3, last) end
+      close(hash)
+    end
+    -- Operations on one hash keep their order.
+    if status == 'again' then waiting[key] = true end
+    reply[size + 1], reply[size + 2], reply[size + 3] = status, deadline or 0, value or 0
+    size, running = size + 3, last + 1
+  end
 end
 
 function run_operations()
-  local refusal = may_grow() and probe_memory()
-  local reply, waiting, at, count = {false}, {}, 2, 1
-  while ARGV[at] do
-    local name, key, last = ARGV[at], ARGV[at + 1], at + 2 + ARGV[at + 2]
-    local ok, result
-    if waiting[key] or exhausted() then
-      ok, result = true, {'again'}
-    elseif refusal and growing[name] then
-      ok, result = false, refusal
-    else
-      ok, result = pcall(run_operation, name, key, at + 3, last)
-      budget.fields = budget.fields - 1
-    end
-    if not ok then
-      result = explain_failure(key, result)
-      -- This server is a replica now, so nothing was written. As an error of
-      -- the whole call, this makes the client reconnect.
-      local readonly = string.match(result[3], "READONLY You can't write.*")
-      if readonly and not string.find(result[3], 'ACL', 1, true) then return {err = readonly} end
-    elseif result[1] == 'again' then
-      -- Operations on one hash keep their order.
-      waiting[key] = true
-    end
-    count, at = count + 1, last + 1
-    reply[count] = result
+  local reply, waiting, refusal = {false}, {}, may_grow() and probe_memory()
+  while true do
+    local finished, failure = pcall(run_rest, reply, waiting, refusal)
+    if finished then break end
+    local status, cause = explain_failure(ARGV[running + 1], failure)
+    -- This server is a replica now, so nothing was written. As an error of
+    -- the whole call, this makes the client reconnect.
+    local readonly = string.match(cause, "READONLY You can't write.*")
+    if readonly and not string.find(cause, 'ACL', 1, true) then return {err = readonly} end
+    local size = #reply
+    reply[size + 1], reply[size + 2], reply[size + 3] = status, 0, cause
+    running = running + 3 + ARGV[running + 2]
   end
   reply[1] = report()
   return reply
