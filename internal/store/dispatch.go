@@ -89,13 +89,14 @@ func (s *Store) groupJobs(jobs []*job) [][]*job {
 // operationsCall lays the jobs out as run.lua reads them. Strings go in by
 // pointer, which spares an allocation for each.
 func (s *Store) operationsCall(jobs []*job) *call {
-	size, name := 1, jobs[0].ops[0].name
+	const seriesHead = 3
+	size, name := 1+seriesHead, jobs[0].ops[0].name
 	for _, j := range jobs {
 		for _, op := range j.ops {
 			if op.name != name {
 				name = mixedOperations
 			}
-			size += 3 + len(op.args)
+			size += 1 + len(op.args)
 		}
 	}
 	valueLimit := ""
@@ -103,9 +104,16 @@ func (s *Store) operationsCall(jobs []*job) *call {
 		valueLimit = strconv.Itoa(jobs[0].valueLimit)
 	}
 	args := append(s.callArgs(jobs[0].partition, size), valueLimit)
+	var first *Op // of the series
+	var length *int
 	for _, j := range jobs {
 		for _, op := range j.ops {
-			args = append(args, &op.name, &op.key, len(op.args))
+			if first == nil || op.name != first.name || len(op.args) != len(first.args) {
+				first, length = op, new(0)
+				args = append(args, &op.name, len(op.args), length)
+			}
+			*length += 1 + len(op.args)
+			args = append(args, &op.key)
 			for i := range op.args {
 				args = append(args, &op.args[i])
 			}

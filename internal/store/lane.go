@@ -55,14 +55,20 @@ type lane[T cargo] struct {
 	mu      sync.Mutex
 	waiting []T
 	senders int
+	// carried is the number of items that are under way.
+	carried int
 }
+
+// worthATrip keeps a few items from setting out beside a full load. A trip costs
+// as much as several items, and more of them are about to arrive.
+func (l *lane[T]) worthATrip() bool { return len(l.waiting) >= max(1, l.carried) }
 
 // enqueue reports whether the caller has become a sender, and must call lead.
 func (l *lane[T]) enqueue(item T) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting = append(l.waiting, item)
-	if l.senders == laneWidth {
+	if l.senders == laneWidth || !l.worthATrip() {
 		return false
 	}
 	l.senders++
@@ -83,10 +89,11 @@ func (l *lane[T]) drain() {
 	}
 }
 
-// trip sends what is waiting, and reports whether more is.
+// trip sends what is waiting, and reports whether to make another.
 func (l *lane[T]) trip() (more bool) {
 	var frozen error
-	if taken := l.take(); len(taken) > 0 {
+	taken := l.take()
+	if len(taken) > 0 {
 		frozen = timeoutAmong(l.send(taken))
 	}
 
@@ -99,10 +106,11 @@ func (l *lane[T]) trip() (more bool) {
 		}
 		l.waiting = nil
 	}
-	if len(l.waiting) == 0 {
+	l.carried -= len(taken)
+	if more = l.worthATrip(); !more {
 		l.senders--
 	}
-	return len(l.waiting) > 0
+	return more
 }
 
 func (l *lane[T]) take() []T {
@@ -113,6 +121,7 @@ func (l *lane[T]) take() []T {
 		weight += l.waiting[n].weight()
 	}
 	taken := l.waiting[:n:n]
+	l.carried += n
 	if l.waiting = l.waiting[n:]; len(l.waiting) == 0 {
 		l.waiting = nil // lets go of what was taken
 	}

@@ -46,7 +46,7 @@ function record(key, names, deadlines, values)
 end
 
 -- Retention counts events and bytes, which a stream does not.
-function count_into_log()
+function count_into_log() -- rare
   redis.call('HINCRBY', LOG_STATE, 'events', recorded.events)
   redis.call('HINCRBY', LOG_STATE, 'bytes', recorded.bytes)
 end

@@ -2,7 +2,7 @@
 
 -- Drops deadlines, with their markers. "leading" says that they are the first
 -- of their sorted set, which Redis removes faster by rank than by name.
-function forget(hash, names, leading)
+function forget(hash, names, leading) -- rare
   if leading then
     redis.call('ZREMRANGEBYRANK', hash.deadlines, '0', #names - 1)
   else
@@ -52,7 +52,7 @@ end
 -- Removes fields and records their events; one that another client has deleted
 -- gets none. deadlines has one for each name, or one for all. Stops early if the
 -- values are too large for one call, and returns how many it handled.
-function expire(hash, names, deadlines, leading)
+function expire(hash, names, deadlines, leading) -- rare
   local lapsed = hash.type == 'lapsed'
   local values = not lapsed and keeps_values(hash.key) and read_values(hash.key, names, deadlines)
   local count, missing = #names, lapsed and {} or delete_fields(hash.key, names)
@@ -89,7 +89,7 @@ end
 
 -- Expires what was due by the cutoff, in whole steps, until the budget is
 -- spent. Returns whether that was all.
-function drain(hash, cutoff)
+function drain(hash, cutoff) -- rare
   repeat
     local names, deadlines = read_due(hash.deadlines, digits(cutoff or now))
     local count = #names

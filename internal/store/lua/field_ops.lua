@@ -7,11 +7,11 @@ function given(argument)
   return argument and argument ~= ''
 end
 
-function matches(field, if_value)
+function matches(field, if_value) -- rare
   return not given(if_value) or field.value == string.sub(if_value, 2)
 end
 
-function satisfies(field, only_if)
+function satisfies(field, only_if) -- rare
   return not given(only_if) or (only_if == 'present') == (field.live == true)
 end
 
@@ -20,7 +20,7 @@ function refused(status, field)
   return status, field.deadline
 end
 
-function hash_full(hash)
+function hash_full(hash) -- rare
   return 'hash_full', (soonest_of(hash))
 end
 

@@ -6,7 +6,7 @@
 
 -- Drops all deadlines of a hash, with no events. Deleting a million markers
 -- takes seconds, so a large set is renamed and left to the reaper.
-function retire(hash)
+function retire(hash) -- rare
   local count = MARKERS and redis.call('ZCARD', hash.deadlines) or 0
   if count > STEP then
     local serial, retired = now_us
@@ -27,7 +27,7 @@ end
 
 -- Clears up after a hash that is gone. If it went by its own TTL, fields that
 -- were due before that still get their events. Returns whether it finished.
-function bury(hash)
+function bury(hash) -- rare
   local own = redis.call('HGET', HASH_DEADLINES, hash.key)
   if own and is_due(own) then
     local key_type = hash.type
@@ -80,6 +80,6 @@ function drain_if_expiring(hash)
 end
 
 -- The number of live fields, or nil if more is due than this call can expire.
-function live_count(hash)
+function live_count(hash) -- rare
   return drain(hash) and redis.call('HLEN', hash.key) or nil
 end

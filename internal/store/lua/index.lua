@@ -17,7 +17,7 @@ function own_deadline(hash)
   return hash.type == 'hash' and not hash.permanent and key_deadline(hash.key) or nil
 end
 
-function unindex(key)
+function unindex(key) -- rare
   redis.call('ZREM', INDEX, key)
   redis.call('HDEL', HASH_DEADLINES, key)
 end

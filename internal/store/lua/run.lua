@@ -1,7 +1,8 @@
 -- Runs a list of operations. Not safe to run twice.
 --
--- ARGV: the largest value to return (see find_live), then for each operation
--- its name, its hash, the number of its arguments and those arguments.
+-- ARGV: the largest value to return (see find_live), then series of operations
+-- that are alike. A series is their name, the number of arguments of each, the
+-- number of elements that follow, and then each one's hash and arguments.
 -- Reply: the report, then the status, deadline and value of each operation, in
 -- one list, since Redis is slow to send nested ones. The status "again" means
 -- that the call had no budget left for the operation: it has not run.
@@ -12,7 +13,7 @@ growing = {set = true, increment = true, renew = true, write = true}
 -- What every call that can expire fields tells its caller.
 function report()
   publish()
-  return {now_us, wake or -1, recorded.entries}
+  return {now_us, wake or -1, recorded.entries[1] and recorded.entries}
 end
 
 function error_text(failure)
@@ -25,25 +26,34 @@ function may_grow()
   return ARGV[at] ~= nil
 end
 
-function explain_failure(key, failure)
+function explain_failure(key, failure) -- rare
   local key_type = redis.pcall('TYPE', key).ok
   if key_type and key_type ~= 'hash' and key_type ~= 'none' then return 'wrong_type', key_type end
   return 'failed', error_text(failure)
 end
 
--- The place in ARGV of the operation that is under way.
+-- The place in ARGV of the operation that is under way, and its series.
 running = 2
+
+series = {last = 1}
+
+function begin_series()
+  local name, arguments, length = unpack(ARGV, running, running + 2)
+  running = running + 3
+  series = {operation = OPERATIONS[name], grows = growing[name], arguments = arguments + 0, last = running + length - 1}
+end
 
 -- Goes on from the running operation, and stays at one that raises an error.
 function run_rest(reply, waiting, refusal)
   local hash, size = new_hash(), #reply
   while ARGV[running] do
-    local name, key, last = ARGV[running], ARGV[running + 1], running + 2 + ARGV[running + 2]
+    if running > series.last then begin_series() end
+    local key, last = ARGV[running], running + series.arguments
     local status, deadline, value = 'again', nil, nil
     if not (waiting[key] or exhausted()) then
-      if refusal and growing[name] then error(refusal, 0) end
+      if refusal and series.grows then error(refusal, 0) end
       fields_left = fields_left - 1
-      if open_on_trust(hash, key) then status, deadline, value = OPERATIONS[name](hash, running + 3, last) end
+      if open_on_trust(hash, key) then status, deadline, value = series.operation(hash, running + 1, last) end
       close(hash)
     end
     -- Operations on one hash keep their order.
@@ -58,14 +68,14 @@ function run_operations()
   while true do
     local finished, failure = pcall(run_rest, reply, waiting, refusal)
     if finished then break end
-    local status, cause = explain_failure(ARGV[running + 1], failure)
+    local status, cause = explain_failure(ARGV[running], failure)
     -- This server is a replica now, so nothing was written. As an error of
     -- the whole call, this makes the client reconnect.
     local readonly = string.match(cause, "READONLY You can't write.*")
     if readonly and not string.find(cause, 'ACL', 1, true) then return {err = readonly} end
     local size = #reply
     reply[size + 1], reply[size + 2], reply[size + 3] = status, 0, cause
-    running = running + 3 + ARGV[running + 2]
+    running = running + 1 + series.arguments
   end
   reply[1] = report()
   return reply
