@@ -51,8 +51,9 @@ function count_into_log() -- rare
   redis.call('HINCRBY', LOG_STATE, 'bytes', recorded.bytes)
 end
 
--- Ends every call that may have recorded events.
+-- Ends every call that may have changed a hash.
 function publish()
+  write_index()
   if recorded.events == 0 then return end
   if not OUTBOX then return count_into_log() end
   redis.call('ZADD', INDEX, '0', OUTBOX)

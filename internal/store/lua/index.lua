@@ -17,7 +17,18 @@ function own_deadline(hash)
   return hash.type == 'hash' and not hash.permanent and key_deadline(hash.key) or nil
 end
 
+-- Scores and hashes that reindex has still to write: one command for many costs
+-- far less. They go before any other change to a hash's score, and in publish.
+unwritten = {}
+
+function write_index()
+  if not unwritten[1] then return end
+  redis.call('ZADD', INDEX, unpack(unwritten))
+  unwritten = {}
+end
+
 function unindex(key) -- rare
+  write_index()
   redis.call('ZREM', INDEX, key)
   redis.call('HDEL', HASH_DEADLINES, key)
 end
@@ -36,7 +47,9 @@ function reindex(hash)
       redis.call('HDEL', HASH_DEADLINES, hash.key)
     end
   end
-  redis.call('ZADD', INDEX, score, hash.key)
+  local size = #unwritten
+  unwritten[size + 1], unwritten[size + 2] = score, hash.key
+  if size >= STEP then write_index() end
   wake_at(visit)
 end
 
@@ -47,6 +60,7 @@ function close(hash)
   if hash.stale then return reindex(hash) end
   if not hash.soonest then return end
   wake_at(hash.soonest)
+  write_index()
   local newly_indexed = redis.call('ZADD', INDEX, 'LT', digits(hash.soonest), hash.key) == 1
   if newly_indexed and own_deadline(hash) then reindex(hash) end
 end
