@@ -15,6 +15,8 @@ import (
 
 const (
 	fieldsPerHash = 100
+	// Redis expires keys in slices of a quarter of a second, divided by hz.
+	defaultHz = "10"
 
 	removalTime   = "removal"
 	readP99       = "reads"
@@ -25,11 +27,12 @@ const (
 // TestRemoval has a million fields fall due at once, and measures the memory
 // that they take until then.
 func TestRemoval(t *testing.T) {
-	const noMarkers = "hfexpire without markers"
+	const noMarkers, shortSlices = "hfexpire without markers", "hfexpire with hz 50"
 	hashes := scaled(10_000)
-	ours := func(flags ...string) func(*testing.T) figures {
+	ours := func(hz string, flags ...string) func(*testing.T) figures {
 		return func(t *testing.T) figures {
 			s := startService(t, redistest.Redis88, flags...)
+			redistest.Must(t, s.redis.Client.ConfigSet(t.Context(), "hz", hz).Err())
 			deadline, bytesEach := loadAhead(t, s, s.redis.Servers[0], hashes)
 			resident := s.residentBytes(t)
 			const logKeys = 2
@@ -50,12 +53,15 @@ func TestRemoval(t *testing.T) {
 		}
 	}
 	contest(t,
-		contender{hfexpire, ours()}, contender{redis88, theirs(redistest.Redis88)},
-		contender{noMarkers, ours("--markers=false")}, contender{valkey91, theirs(redistest.Valkey91)},
+		contender{hfexpire, ours(defaultHz)}, contender{redis88, theirs(redistest.Redis88)},
+		contender{noMarkers, ours(defaultHz, "--markers=false")}, contender{valkey91, theirs(redistest.Valkey91)},
+		contender{shortSlices, ours("50")},
 	).print(english.Sprintf("%d fields in %d hashes, due at once, on Redis 8.8", hashes*fieldsPerHash, hashes),
 		row{"Removal, with events recorded and markers gone", removalTime, inMS, hfexpire, redis88, "3"},
+		row{"Removal with Redis's hz at 50", removalTime, inMS, shortSlices, redis88, ""},
 		row{"Removal with --markers=false", removalTime, inMS, noMarkers, valkey91, "above 1"},
 		row{"Reads of another hash meanwhile, p99", readP99, inMS, hfexpire, redis88, "under 20 ms"},
+		row{"The same with Redis's hz at 50", readP99, inMS, shortSlices, "", "under 20 ms"},
 		row{"The same with --markers=false", readP99, inMS, noMarkers, valkey91, "under 20 ms"},
 		row{"Redis's memory for a field of 32 bytes", redisMemory, inBytes, hfexpire, redis88, "at most 160 B"},
 		row{"The same with --markers=false", redisMemory, inBytes, noMarkers, valkey91, "at most 80 B"},
