@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
@@ -18,6 +19,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/hfexpire/hfexpire/api"
 	"github.com/hfexpire/hfexpire/internal/apitest"
@@ -138,21 +141,48 @@ func healthcheck(t *testing.T, p *apitest.Process, args ...string) error {
 	return run(t.Context(), append([]string{"healthcheck"}, args...), environment{"HFEXPIRE_LISTEN": address}.get, t.Output(), t.Output())
 }
 
-func TestHTTPS(t *testing.T) {
-	t.Parallel()
-	// httptest has a certificate for 127.0.0.1, and a client that trusts it.
+// borrowCertificate returns flags for httptest's certificate for 127.0.0.1, and
+// a transport that trusts it.
+func borrowCertificate(t *testing.T) (flags []string, trusting *http.Transport) {
 	lender := httptest.NewUnstartedServer(nil)
 	lender.EnableHTTP2 = true
 	lender.StartTLS()
-	defer lender.Close()
+	t.Cleanup(lender.Close)
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	redistest.Must(t, err)
 	writePEM := func(kind string, der []byte) string {
 		return writeFile(t, filepath.Join(t.TempDir(), "pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 	}
-	flags := []string{"--tls-cert", writePEM("CERTIFICATE", lender.Certificate().Raw), "--tls-key", writePEM("PRIVATE KEY", key)}
+	flags = []string{"--tls-cert", writePEM("CERTIFICATE", lender.Certificate().Raw), "--tls-key", writePEM("PRIVATE KEY", key)}
+	return flags, lender.Client().Transport.(*http.Transport)
+}
+
+func TestGatewayOverTLS(t *testing.T) {
+	t.Parallel()
+	flags, trusting := borrowCertificate(t)
+	server, address := redistest.StartServer(t, redistest.System), "127.0.0.1:"+redistest.FreePort(t)
+	p := apitest.StartProcess(t, append(flags, "--redis", server.URL(), "--gateway", address, "--gateway-tls")...)
+	p.HTTP.Transport = trusting
+	p.Do("PUT /hashes/h/fields/f", obj{"value": "v"}).Want(http.StatusCreated)
+
+	secure := redis.NewClient(&redis.Options{Addr: address, TLSConfig: &tls.Config{RootCAs: trusting.TLSClientConfig.RootCAs}})
+	defer secure.Close()
+	deadline := time.Now().Add(time.Hour)
+	redistest.Must(t, secure.HPExpireAt(t.Context(), "h", deadline, "f").Err())
+	p.Get("/hashes/h/fields/f").WantDeadline(deadline.UnixMilli())
+
+	plain := redis.NewClient(&redis.Options{Addr: address, MaxRetries: -1})
+	defer plain.Close()
+	if plain.Ping(t.Context()).Err() == nil {
+		t.Error("a client without TLS is answered too")
+	}
+}
+
+func TestHTTPS(t *testing.T) {
+	t.Parallel()
+	flags, trusting := borrowCertificate(t)
 	p := apitest.StartProcess(t, flags...)
-	p.HTTP.Transport = lender.Client().Transport
+	p.HTTP.Transport = trusting
 
 	p.Do("PUT /hashes/h/fields/f", obj{"value": "v", "ttl_ms": 1}).Want(http.StatusCreated)
 	request, err := http.NewRequest(http.MethodGet, p.URL+"/events?after=0", nil)

@@ -36,3 +36,27 @@ end
 		t.Fatalf("got %q, %v", got, err)
 	}
 }
+
+func TestRareDefinitionsAreEvaluatedOnceAndOnlyIfCalledFor(t *testing.T) {
+	library := lualink.Library{}.With(fstest.MapFS{"lua/a.lua": {Data: []byte(`LIMIT = 2
+
+shared = 0
+
+evaluations = redis.call('INCR', 'evaluations')
+
+function bump() -- rare
+  shared = shared + evaluations
+end
+
+function main()
+  for _ = 1, ARGV[1] + 0 do bump() end
+  return shared .. ' of LIMIT ' .. LIMIT
+end
+`)}})
+	client := redistest.Start(t, redistest.System).Client
+	for bumps, want := range []string{"0 of LIMIT 2", "1 of LIMIT 2", "4 of LIMIT 2"} {
+		if got, err := client.Eval(t.Context(), library.Link("main"), nil, bumps).Text(); err != nil || got != want {
+			t.Errorf("%d calls gave %q, %v; want %q", bumps, got, err, want)
+		}
+	}
+}
