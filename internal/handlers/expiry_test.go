@@ -262,3 +262,37 @@ func TestANativeTTLIsReportedAndAdopted(t *testing.T) {
 		}
 	})
 }
+
+func TestADamagedIndexFailsOnlyTheOperationsThatNeedIt(t *testing.T) {
+	t.Parallel()
+	s := apitest.Start(t, redistest.System, apitest.Held)
+	s.Fill("h", 2, obj{"ttl": 60})
+	redistest.Must(t, s.Redis.Client.Set(t.Context(), "_hfexpireIndex", "x", 0).Err())
+	renew := func(field string) *store.Op { return store.SetTTL("h", field, store.After(5000), store.Conditions{}) }
+	ops := []*store.Op{renew("f0"), store.Increment("n", "f", "1", "", store.Conditions{}), renew("f1")}
+	s.Store.Run(t.Context(), ops...)
+	equal(t, "the outcomes", fmt.Sprint(ops[0].Err != nil, ops[1].Status, ops[2].Err != nil), fmt.Sprint(true, store.OK, true))
+	redistest.Must(t, s.Redis.Client.FlushAll(t.Context()).Err()) // The clean-up checks the index.
+}
+
+// Other clients can write names far longer than the API takes.
+func TestLongNamesCountAgainstTheBytesOfAPass(t *testing.T) {
+	t.Parallel()
+	s, ctx := apitest.Start(t, redistest.System, apitest.Held, func(s *apitest.Settings) { s.Store.EventValues = []string{"kept"} }), t.Context()
+	const fields, nameBytes = 1000, 16 << 10
+	for hash, want := range map[string]int64{"kept": (4 << 20) / nameBytes, "deleted": 500} {
+		redistest.Must(t, s.Redis.Client.FlushAll(ctx).Err())
+		s.Fill(hash, 1, nil)
+		for i := range fields {
+			name := fmt.Sprintf("%0*d", nameBytes, i)
+			redistest.Must(t, s.Redis.Client.ZAdd(ctx, "_hfexpire_"+hash, redis.Z{Score: 1, Member: name}).Err())
+			if hash == "kept" {
+				redistest.Must(t, s.Redis.Client.HSet(ctx, hash, name, "v").Err())
+			}
+		}
+		redistest.Must(t, s.Redis.Client.ZAdd(ctx, "_hfexpireIndex", redis.Z{Score: 1, Member: hash}).Err())
+		_, err := s.Store.Reap(ctx, 0, "index")
+		redistest.Must(t, err)
+		equal(t, "the fields of "+hash+" in one pass", fields-s.Redis.Client.ZCard(ctx, "_hfexpire_"+hash).Val(), want)
+	}
+}

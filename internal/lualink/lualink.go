@@ -23,7 +23,7 @@ var (
 	definitionStart = regexp.MustCompile(`^(?:function (\w+)\(|(\w+) = )`)
 	constant        = regexp.MustCompile(`^[A-Z_]+ ?= ?(\d+|true|false|"[^"]*")\n$`)
 	// Strings and table members are matched so that they are not taken for names.
-	token = regexp.MustCompile(`'[^']*'|"[^"]*"|\.\.|[.:]?[A-Za-z_]\w*`)
+	token = regexp.MustCompile(`'[^']*'|"[^"]*"|\.\.|redis\.call\b|[.:]?[A-Za-z_]\w*`)
 	// Redis hashes the body of every EVAL, so spaces that mean nothing are left out.
 	spacedOperator = regexp.MustCompile(`('[^']*'|"[^"]*")| ?([,+*/]|[=~<>]=?) `)
 )
@@ -125,12 +125,15 @@ func (l Library) reach(entry string, skip func(name string) bool) (names []strin
 // render returns a definition as a local, for a place where the deferred ones
 // are out of scope.
 func (l Library) render(name string, deferred []string) string {
-	source := strings.NewReplacer(rareMark, "\n", "redis.call(", "call(").Replace(l[name])
+	source := strings.Replace(l[name], rareMark, "\n", 1)
 	return "local " + token.ReplaceAllStringFunc(source, func(word string) string {
 		if match := constant.FindStringSubmatch(l[word]); match != nil {
 			return match[1]
 		}
-		if slices.Contains(deferred, word) {
+		switch {
+		case word == "redis.call":
+			return "call"
+		case slices.Contains(deferred, word):
 			return "rare()." + word
 		}
 		return word

@@ -22,11 +22,11 @@ function twice(text)
   return text .. text
 end
 `)}})
-	var everyByte []byte
+	everyByte := []byte("redis.call( twice -- rare\n")
 	for b := range 256 {
 		everyByte = append(everyByte, byte(b), '1')
 	}
-	library.Define("END", lualink.Quote(string(everyByte)))
+	library.Define("END", "("+lualink.Quote(string(everyByte))+")")
 	script := library.Link("main")
 	if strings.Contains(script, "included") {
 		t.Fatal(script)

@@ -55,20 +55,14 @@ type lane[T cargo] struct {
 	mu      sync.Mutex
 	waiting []T
 	senders int
-	// carried is the number of items that are under way.
-	carried int
 }
-
-// worthATrip keeps a few items from setting out beside a full load. A trip costs
-// as much as several items, and more of them are about to arrive.
-func (l *lane[T]) worthATrip() bool { return len(l.waiting) >= max(1, l.carried) }
 
 // enqueue reports whether the caller has become a sender, and must call lead.
 func (l *lane[T]) enqueue(item T) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting = append(l.waiting, item)
-	if l.senders == laneWidth || !l.worthATrip() {
+	if l.senders == laneWidth {
 		return false
 	}
 	l.senders++
@@ -89,11 +83,10 @@ func (l *lane[T]) drain() {
 	}
 }
 
-// trip sends what is waiting, and reports whether to make another.
+// trip sends what is waiting, and reports whether more is.
 func (l *lane[T]) trip() (more bool) {
 	var frozen error
-	taken := l.take()
-	if len(taken) > 0 {
+	if taken := l.take(); len(taken) > 0 {
 		frozen = timeoutAmong(l.send(taken))
 	}
 
@@ -106,11 +99,10 @@ func (l *lane[T]) trip() (more bool) {
 		}
 		l.waiting = nil
 	}
-	l.carried -= len(taken)
-	if more = l.worthATrip(); !more {
+	if len(l.waiting) == 0 {
 		l.senders--
 	}
-	return more
+	return len(l.waiting) > 0
 }
 
 func (l *lane[T]) take() []T {
@@ -121,7 +113,6 @@ func (l *lane[T]) take() []T {
 		weight += l.waiting[n].weight()
 	}
 	taken := l.waiting[:n:n]
-	l.carried += n
 	if l.waiting = l.waiting[n:]; len(l.waiting) == 0 {
 		l.waiting = nil // lets go of what was taken
 	}

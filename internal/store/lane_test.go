@@ -55,16 +55,10 @@ func TestALaneSendsALoneItemAtOnceAndMergesWhatHasToWait(t *testing.T) {
 		endThird := wantTrip(3, 4, 5)
 		endSecond()
 
-		arrive(6, 7)
-		wantNoTrip()
-		arrive(8, 9)
-		endFourth := wantTrip(6, 7, 8)
+		// A full trip that stalls holds up nothing.
+		arrive(6)
+		wantTrip(6)()
 		endThird()
 		wantNoTrip()
-		endFourth()
-		wantTrip(9)()
-
-		arrive(10)
-		wantTrip(10)()
 	})
 }

@@ -37,10 +37,10 @@ end
 
 -- Reads values until the budget's bytes are spent, and drops the fields after that.
 function read_values(key, names, deadlines)
-  local values = {}
+  local values, name_bytes = {}, 0
   for i = 1, #names do
-    if i == 1 or bytes_left > 0 then
-      values[i] = redis.call('HGET', key, names[i]) or ''
+    if i == 1 or name_bytes < bytes_left then
+      values[i], name_bytes = redis.call('HGET', key, names[i]) or '', name_bytes + #names[i]
       spend(0, #values[i])
     else
       names[i], deadlines[i] = nil, nil
@@ -57,9 +57,9 @@ function expire(hash, names, deadlines, leading) -- rare
   local values = not lapsed and keeps_values(hash.key) and read_values(hash.key, names, deadlines)
   local count, missing = #names, lapsed and {} or delete_fields(hash.key, names)
   forget(hash, names, leading)
-  spend(count, 0)
+  spend(count, #hash.key)
   for i = #missing, 1, -1 do
-    table.remove(names, missing[i])
+    spend(0, #table.remove(names, missing[i]))
     if #deadlines > 1 then table.remove(deadlines, missing[i]) end
     if values then table.remove(values, missing[i]) end
   end

@@ -18,11 +18,13 @@ function own_deadline(hash)
 end
 
 -- Scores and hashes that reindex has still to write: one command for many costs
--- far less. They go before any other change to a hash's score, and in publish.
-unwritten = {}
+-- far less. A call's first is written at once, so that a damaged index fails the
+-- operation that needs it and not the whole call.
+unwritten = false
 
+-- Comes before another change to the score of the same hash, and in publish.
 function write_index()
-  if not unwritten[1] then return end
+  if not (unwritten and unwritten[1]) then return end
   redis.call('ZADD', INDEX, unpack(unwritten))
   unwritten = {}
 end
@@ -47,9 +49,14 @@ function reindex(hash)
       redis.call('HDEL', HASH_DEADLINES, hash.key)
     end
   end
-  local size = #unwritten
-  unwritten[size + 1], unwritten[size + 2] = score, hash.key
-  if size >= STEP then write_index() end
+  if unwritten then
+    local size = #unwritten
+    unwritten[size + 1], unwritten[size + 2] = score, hash.key
+    if size >= STEP then write_index() end
+  else
+    redis.call('ZADD', INDEX, score, hash.key)
+    unwritten = {}
+  end
   wake_at(visit)
 end
 
