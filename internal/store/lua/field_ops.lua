@@ -67,10 +67,17 @@ function op_renew(hash, first, last)
   return 'ok', deadline, field.value
 end
 
+-- The field of a set that has no conditions. One table serves all of a call.
+overwritten = {name = nil, score = nil}
+
 function op_set(hash, first, last)
   local name, value, expiry, only_if, max_fields, if_value = unpack(ARGV, first, last)
-  local unconditional = not only_if and expiry ~= 'keep'
-  local field = unconditional and {name = name, score = settle(hash, name)} or find(hash, name, given(if_value))
+  local field = overwritten
+  if only_if or expiry == 'keep' then
+    field = find(hash, name, given(if_value))
+  else
+    field.name, field.score = name, settle(hash, name)
+  end
   local deadline = resolve(expiry, field.deadline)
   if too_far(deadline) then return 'too_far' end
   if only_if and not (satisfies(field, only_if) and matches(field, if_value)) then
