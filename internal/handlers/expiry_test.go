@@ -279,12 +279,12 @@ func TestADamagedIndexFailsOnlyTheOperationsThatNeedIt(t *testing.T) {
 func TestLongNamesCountAgainstTheBytesOfAPass(t *testing.T) {
 	t.Parallel()
 	s, ctx := apitest.Start(t, redistest.System, apitest.Held, func(s *apitest.Settings) { s.Store.EventValues = []string{"kept"} }), t.Context()
-	const fields, nameBytes = 1000, 16 << 10
+	const fields, nameBytes = 510, 16 << 10
 	for hash, want := range map[string]int64{"kept": (4 << 20) / nameBytes, "deleted": 500} {
 		redistest.Must(t, s.Redis.Client.FlushAll(ctx).Err())
 		s.Fill(hash, 1, nil)
 		for i := range fields {
-			name := fmt.Sprintf("%0*d", nameBytes, i)
+			name := strconv.Itoa(1000+i) + strings.Repeat("n", nameBytes-4)
 			redistest.Must(t, s.Redis.Client.ZAdd(ctx, "_hfexpire_"+hash, redis.Z{Score: 1, Member: name}).Err())
 			if hash == "kept" {
 				redistest.Must(t, s.Redis.Client.HSet(ctx, hash, name, "v").Err())

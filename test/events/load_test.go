@@ -117,8 +117,8 @@ func TestStalledReadersHarmNobodyAndCatchUp(t *testing.T) {
 	wantDistinct(t, events, allFields)
 }
 
+// Not parallel: beside busy tests, each of its 5,000 streams waits for a turn on the CPU.
 func TestDroppedStreamsLeaveNothingBehind(t *testing.T) {
-	t.Parallel()
 	redis := redistest.Start(t, redistest.System)
 	// With so few connections, streams work only if they hold none.
 	redis.URL += "?pool_size=4"
