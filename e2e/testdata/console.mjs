@@ -130,11 +130,16 @@ pageTest("names that a path cannot carry reach their own field", async (page) =>
   assert.deepEqual(await shownFields(page), ["stays"]);
 
   await batch({ op: "set", key: "..", field: "inside", value: "1" });
+  const refusals = [];
+  page.on("response", (response) => response.status() === 400 && refusals.push(response.request().postData()));
   await hashLink(page, "..").click();
   await page.getByLabel("Name of a field").fill("inside");
   await button(row(page, "inside"), "Set TTL").click();
   await submit(page, { TTL: "1h" });
   assertAboutAnHour((await batch({ op: "get", key: "..", field: "inside" }))[0]);
+  // A batch reaches only fields, so nothing may be asked or offered about the whole hash.
+  assert.deepEqual(refusals, []);
+  assert.equal(await button(page, "Set the TTL of the whole hash").count(), 0);
 });
 
 pageTest("countdowns and the chart run whatever the browser's clock says", async (page) => {

@@ -13,7 +13,6 @@ const routes = {
   get: { method: "GET", suffix: "" },
   set: { method: "PUT", suffix: "" },
   delete: { method: "DELETE", suffix: "" },
-  get_ttl: { method: "GET", suffix: "/ttl" },
   set_ttl: { method: "PUT", suffix: "/ttl" },
   clear_ttl: { method: "DELETE", suffix: "/ttl" },
 };

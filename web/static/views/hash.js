@@ -46,6 +46,8 @@ export function hashView(key, leaving) {
 
 /** @type {(key: Bytes) => Part} */
 function heading(key) {
+  // Only /batch reaches a hash whose name does not fit in a path, and it acts on fields alone.
+  const isReachable = fitsInPath(key);
   const count = h("span");
   const countdown = new Countdown();
   const lifetime = h("span", { hidden: true }, "Whole hash expires in ", countdown.element);
@@ -56,18 +58,19 @@ function heading(key) {
     h(
       "div",
       { className: "buttons" },
-      iconButton("clock", "Set the TTL of the whole hash", () => changeTTL({ key })),
-      fitsInPath(key) && iconButton("trash", "Delete hash", () => remove({ key })),
+      isReachable && iconButton("clock", "Set the TTL of the whole hash", () => changeTTL({ key })),
+      isReachable && iconButton("trash", "Delete hash", () => remove({ key })),
       button("Add field", () => addField(key), { look: "primary", symbol: "plus", shortcut: "n" }),
     ),
   );
   return {
     element,
     async load(signal) {
-      /** @type {Partial<Hash> | undefined} */
-      const hash = await find(operation(fitsInPath(key) ? "get" : "get_ttl", { key }), signal);
-      const { count: fields, ttl_ms = null, expires_at = null } = hash ?? { count: 0 };
-      setText(count, fields === undefined ? "" : counted(fields, "field"));
+      if (!isReachable) return;
+      /** @type {Hash | undefined} */
+      const hash = await find(operation("get", { key }), signal);
+      const { count: fields, ttl_ms, expires_at } = hash ?? { count: 0, ttl_ms: null, expires_at: null };
+      setText(count, counted(fields, "field"));
       countdown.set({ ttl_ms, expires_at });
       lifetime.hidden = ttl_ms === null;
     },
