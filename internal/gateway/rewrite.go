@@ -90,8 +90,10 @@ func (s *session) passOn(words [][]byte) {
 	s.writeAll(words)
 }
 
+var onOneLine = strings.NewReplacer("\r", " ", "\n", " ", "\x00", " ")
+
 func (s *session) fail(message string) {
-	s.eval("fail", nil, []string{strings.NewReplacer("\r", " ", "\n", " ", "\x00", " ").Replace(message)}, nil)
+	s.eval("fail", nil, []string{onOneLine.Replace(message)}, nil)
 }
 
 // eval sends a script, whose ARGV is head and then tail. One without keys

@@ -13,23 +13,17 @@ import (
 func (s *Store) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
 	defer cancel()
-	err := s.eachPrimary(ctx, func(ctx context.Context, node *redis.Client) error { return node.Ping(ctx).Err() })
-	return s.failure(err, false)
-}
-
-// eachPrimary calls visit for every primary, concurrently.
-func (s *Store) eachPrimary(ctx context.Context, visit func(context.Context, *redis.Client) error) error {
 	nodes, err := s.primaries(ctx)
 	if err != nil {
-		return err
+		return s.failure(err, false)
 	}
 	failures := make([]error, len(nodes))
-	var visits sync.WaitGroup
+	var pings sync.WaitGroup
 	for i, node := range nodes {
-		visits.Go(func() { failures[i] = visit(ctx, node) })
+		pings.Go(func() { failures[i] = node.Ping(ctx).Err() })
 	}
-	visits.Wait()
-	return errors.Join(failures...)
+	pings.Wait()
+	return s.failure(errors.Join(failures...), false)
 }
 
 // A shard is a primary and the first of its partitions.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"maps"
 	"net"
 
 	"github.com/redis/go-redis/v9"
@@ -14,7 +13,7 @@ import (
 // An Upstream is what the gateway needs to run the store's Lua on connections
 // that belong to its clients.
 type Upstream struct {
-	// Library is the shared Lua, with this store's settings.
+	// Library is the shared Lua, with this store's settings. Extend it by With, which copies.
 	Library lualink.Library
 	// Database is the one that the reaper serves.
 	Database int
@@ -41,7 +40,7 @@ func (s *Store) Upstream() (*Upstream, error) {
 	}
 	options, keys := s.client.(*redis.Client).Options(), s.schema.keys(0)
 	return &Upstream{
-		Library: maps.Clone(s.library), Database: options.DB, Local: options.Network == "unix", options: options,
+		Library: s.library, Database: options.DB, Local: options.Network == "unix", options: options,
 		DeadlinesPrefix: keys.deadlines,
 		Bookkeeping:     []string{keys.index, keys.hashDeadlines, keys.retired, keys.log, keys.logState, keys.absent[0], keys.prefix + separators[:1]},
 	}, nil

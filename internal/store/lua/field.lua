@@ -30,7 +30,7 @@ function find(hash, name, with_value)
   if with_value then
     field.value = redis.call('HGET', hash.key, name)
     field.live = field.value ~= false
-    if field.live then bytes_left = bytes_left - #field.value end
+    if field.live then spend(0, #field.value) end
   else
     field.live = redis.call('HEXISTS', hash.key, name) == 1
   end
@@ -64,7 +64,7 @@ end
 -- Returns whether the field is new.
 function put(hash, field, value, deadline)
   local created = redis.call('HSET', hash.key, field.name, value) == 1
-  bytes_left = bytes_left - #value
+  spend(0, #value)
   schedule(hash, field, deadline)
   return created
 end
@@ -74,7 +74,7 @@ end
 function put_all(hash, changes)
   for _, change in ipairs(changes) do
     redis.call('HSET', hash.key, change.field.name, change.value)
-    bytes_left = bytes_left - #change.value
+    spend(0, #change.value)
   end
   for _, change in ipairs(changes) do schedule(hash, change.field, change.deadline) end
 end

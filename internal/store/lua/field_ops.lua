@@ -30,7 +30,7 @@ function find_live(hash, name, with_value, if_value)
   local field = find(hash, name, with_value)
   if not field.live then return field, 'not_found' end
   if if_value and not matches(field, if_value) then return field, 'condition_failed' end
-  if with_value and ARGV[1] ~= '' and #field.value > ARGV[1] + 0 then return field, 'again' end
+  if with_value and given(ARGV[1]) and #field.value > ARGV[1] + 0 then return field, 'again' end
   return field
 end
 
@@ -84,7 +84,7 @@ function op_set(hash, first, last)
     return refused('condition_failed', field)
   end
   if not (field.score or field.live or drain_if_expiring(hash)) then return 'again' end
-  if max_fields and max_fields ~= '' and not field.live then
+  if given(max_fields) and not field.live then
     local count = live_count(hash)
     if not count then return 'again' end
     if count >= max_fields + 0 then return hash_full(hash) end

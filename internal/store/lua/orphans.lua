@@ -8,7 +8,7 @@ end
 function drop_orphaned_index_entries(index, cursor)
   return scan_members('ZSCAN', index.key, cursor, function(member)
     -- Retired sets and the outbox are indexed by their own names.
-    local key = (member == OUTBOX or string.sub(member, 1, #RETIRED) == RETIRED) and member or DEADLINES .. member
+    local key = (member == OUTBOX or is_retired(member)) and member or DEADLINES .. member
     if redis.call('EXISTS', key) == 0 and to_change('orphaned_index_entries') then redis.call('ZREM', INDEX, member) end
   end)
 end

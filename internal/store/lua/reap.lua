@@ -5,6 +5,10 @@
 -- Reply: the report, whose wake time is that of the next pass; 1 if the outbox
 -- has events to relay; and the error of a hash that had to be put off, if any.
 
+function is_retired(member)
+  return string.sub(member, 1, #RETIRED) == RETIRED
+end
+
 -- Deletes one step of the markers of a retired set.
 function sweep(retired)
   local key = string.match(retired, '^%d+:(.*)$', #RETIRED + 1)
@@ -23,7 +27,7 @@ function sweep(retired)
 end
 
 function reap_member(member)
-  if string.sub(member, 1, #RETIRED) == RETIRED then return sweep(member) end
+  if is_retired(member) then return sweep(member) end
   local hash, ready = open(member)
   if ready and hash.type == 'hash' then drain(hash) end
   reindex(hash)
