@@ -4,8 +4,8 @@ package bench
 
 import (
 	"fmt"
+	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -34,7 +34,7 @@ func TestRemoval(t *testing.T) {
 			s := startService(t, redistest.Redis88, flags...)
 			redistest.Must(t, s.redis.Client.ConfigSet(t.Context(), "hz", hz).Err())
 			deadline, bytesEach := loadAhead(t, s, s.redis.Servers[0], hashes)
-			resident := s.residentBytes(t)
+			resident := s.Get("/metrics").Want(http.StatusOK).WantMetric("process_resident_memory_bytes")
 			const logKeys = 2
 			took, p99 := watchRemoval(t, s, s.redis.Servers[0], deadline, logKeys)
 			s.redis.AwaitNoBookkeeping(t)
@@ -133,14 +133,6 @@ func watchRemoval(t *testing.T, s subject, server *redistest.Server, deadline ti
 	reads.Wait()
 	redistest.Must(t, err)
 	return took, quantile(latencies, 0.99)
-}
-
-func (s service) residentBytes(t *testing.T) float64 {
-	metrics, err := call{line: "GET /metrics"}.send(s.Client)
-	redistest.Must(t, err)
-	_, rest, _ := strings.Cut(string(metrics), "\nprocess_resident_memory_bytes ")
-	value, _, _ := strings.Cut(rest, "\n")
-	return number(t, value)
 }
 
 func number(t *testing.T, text string) float64 {

@@ -3,12 +3,14 @@ package e2e_test
 import (
 	"path/filepath"
 	"testing"
+
+	"github.com/hfexpire/hfexpire/internal/redistest"
 )
 
 // inChromium runs a file of node:test tests from testdata/ against a new server.
 func inChromium(t *testing.T, script, secret string, args ...string) {
 	t.Helper()
-	needPackage(t, "playwright-core")
+	redistest.NeedPackage(t, "playwright-core")
 	chromium := "CHROMIUM=" + program(t, "chromium")
 	env := append(startServer(t, secret, args...), chromium)
 	t.Log(run(t, env, "node", "--test-reporter=spec", filepath.Join("e2e", "testdata", script)))

@@ -5,7 +5,6 @@ package e2e_test
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/hfexpire/hfexpire/internal/apitest"
@@ -22,14 +21,6 @@ func program(t *testing.T, name string) string {
 		redistest.Missing(t, name)
 	}
 	return path
-}
-
-// needPackage skips the test unless an npm package is installed.
-func needPackage(t *testing.T, name string) {
-	t.Helper()
-	if _, err := os.Stat(filepath.Join(redistest.Root(), "node_modules", name)); err != nil {
-		redistest.Missing(t, "the npm package "+name)
-	}
 }
 
 // startServer returns the environment that leads a program to a new server.

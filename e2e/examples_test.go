@@ -4,6 +4,8 @@ import (
 	"path"
 	"regexp"
 	"testing"
+
+	"github.com/hfexpire/hfexpire/internal/redistest"
 )
 
 func TestExamples(t *testing.T) {
@@ -28,7 +30,7 @@ func TestExamples(t *testing.T) {
 	} {
 		t.Run(path.Base(example.file), func(t *testing.T) {
 			if example.needs != "" {
-				needPackage(t, example.needs)
+				redistest.NeedPackage(t, example.needs)
 			}
 			if example.program == "java" {
 				program(t, "javac") // A bare runtime cannot run a source file.

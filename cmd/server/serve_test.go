@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -150,10 +149,7 @@ func borrowCertificate(t *testing.T) (flags []string, trusting *http.Transport) 
 	t.Cleanup(lender.Close)
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	redistest.Must(t, err)
-	writePEM := func(kind string, der []byte) string {
-		return writeFile(t, filepath.Join(t.TempDir(), "pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
-	}
-	flags = []string{"--tls-cert", writePEM("CERTIFICATE", lender.Certificate().Raw), "--tls-key", writePEM("PRIVATE KEY", key)}
+	flags = []string{"--tls-cert", redistest.WritePEM(t, "CERTIFICATE", lender.Certificate().Raw), "--tls-key", redistest.WritePEM(t, "PRIVATE KEY", key)}
 	return flags, lender.Client().Transport.(*http.Transport)
 }
 

@@ -42,6 +42,24 @@ type Result struct {
 	Body   Body `json:"body"`
 }
 
+// Metric reads one series of a reply from /metrics.
+func (r *Reply) Metric(series string) (value float64, found bool) {
+	_, rest, _ := strings.Cut(string(r.Raw), "\n"+series+" ")
+	line, _, _ := strings.Cut(rest, "\n")
+	value, err := strconv.ParseFloat(line, 64)
+	return value, err == nil
+}
+
+// WantMetric is Metric that fails the test if the series is not there.
+func (r *Reply) WantMetric(series string) float64 {
+	r.t.Helper()
+	value, found := r.Metric(series)
+	if !found {
+		r.t.Fatalf("/metrics has no %s", series)
+	}
+	return value
+}
+
 // Fields returns the fields of a page.
 func (r *Reply) Fields() (fields []api.Field) {
 	r.t.Helper()

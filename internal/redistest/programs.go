@@ -82,3 +82,11 @@ func Command(name string, args ...string) *exec.Cmd {
 	command.SysProcAttr = diesWithParent()
 	return command
 }
+
+// NeedPackage calls Missing unless an npm package is installed.
+func NeedPackage(t testing.TB, name string) {
+	t.Helper()
+	if _, err := os.Stat(filepath.Join(Root(), "node_modules", name)); err != nil {
+		Missing(t, "the npm package "+name)
+	}
+}

@@ -3,8 +3,6 @@ package events
 import (
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
@@ -17,9 +15,7 @@ const hashes, fieldsEach, allFields = 100, 1000, hashes * fieldsEach
 
 // metric returns one series of /metrics, or 0 if it is not there.
 func metric(c apitest.Client, series string) float64 {
-	_, rest, _ := strings.Cut(string(c.Get("/metrics").Want(http.StatusOK).Raw), "\n"+series+" ")
-	line, _, _ := strings.Cut(rest, "\n")
-	value, _ := strconv.ParseFloat(line, 64)
+	value, _ := c.Get("/metrics").Want(http.StatusOK).Metric(series)
 	return value
 }
 

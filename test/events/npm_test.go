@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -20,9 +19,7 @@ func node(t *testing.T, npmPackage string, args ...string) *exec.Cmd {
 	if _, err := exec.LookPath("node"); err != nil {
 		redistest.Missing(t, "Node.js")
 	}
-	if _, err := os.Stat(filepath.Join(redistest.Root(), "node_modules", npmPackage)); err != nil {
-		redistest.Missing(t, "the npm package "+npmPackage)
-	}
+	redistest.NeedPackage(t, npmPackage)
 	command := redistest.Command("node", append([]string{filepath.Join("testdata", npmPackage+".mjs")}, args...)...)
 	command.Stderr = t.Output()
 	return command

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync"
@@ -47,9 +46,9 @@ func TestSoak(t *testing.T) {
 		slack := map[string]float64{"go_goroutines": 20, "go_memstats_next_gc_bytes": 8 << 20, "go_memstats_sys_bytes": 16 << 20}
 		samples := map[string][]float64{}
 		for ; ctx.Err() == nil; time.Sleep(length / 60) {
-			page := p.Get("/metrics").Want(http.StatusOK).Raw
+			page := p.Get("/metrics").Want(http.StatusOK)
 			for name := range slack {
-				samples[name] = append(samples[name], metric(t, page, name))
+				samples[name] = append(samples[name], page.WantMetric(name))
 			}
 		}
 		churning.Wait()
@@ -97,14 +96,6 @@ func churn(t *testing.T, c apitest.Client) {
 		impatient.HTTP = &http.Client{Transport: c.HTTP.Transport, Timeout: 20 * time.Millisecond}
 		_, _ = impatient.Try("GET /events", nil) // A stream ends only by the timeout.
 	}
-}
-
-func metric(t *testing.T, page []byte, name string) float64 {
-	match := regexp.MustCompile(`(?m)^` + name + ` (.*)$`).FindSubmatch(page)
-	if match == nil {
-		t.Fatalf("/metrics has no %s", name)
-	}
-	return number(t, string(match[1]))
 }
 
 func number(t *testing.T, text string) float64 {

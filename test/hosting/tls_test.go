@@ -5,10 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"net"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -43,14 +40,8 @@ func issue(t *testing.T, name string, issuer *identity) *identity {
 	redistest.Must(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	redistest.Must(t, err)
-	id.certFile, id.keyFile = writePEM(t, "CERTIFICATE", certificateDER), writePEM(t, "PRIVATE KEY", keyDER)
+	id.certFile, id.keyFile = redistest.WritePEM(t, "CERTIFICATE", certificateDER), redistest.WritePEM(t, "PRIVATE KEY", keyDER)
 	return id
-}
-
-func writePEM(t *testing.T, kind string, der []byte) (path string) {
-	path = filepath.Join(t.TempDir(), "file.pem")
-	redistest.Must(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
-	return path
 }
 
 // startTLS starts a server that demands a client certificate on a second port.
