@@ -226,6 +226,32 @@ func TestRestoreDropsTheDeadlinesOfWhatItReplaces(t *testing.T) {
 	c.want("HTTL h FIELDS 1 f", "[-1]")
 }
 
+// Before Redis 7.2, both deadlines pass while PEXPIREAT works through the backlog.
+func TestAFieldDueBeforeItsHashGetsItsEvent(t *testing.T) {
+	redistest.Each(t, redistest.Servers, func(t *testing.T, kind redistest.Kind) {
+		const backlog = 5000
+		s := apitest.Start(t, kind, apitest.Held)
+		c := connect(t, s.StartGateway(false))
+		c.want("HSETEX h EX 600 FIELDS 2 sooner v last v", "1")
+		var names strings.Builder
+		for i := range backlog {
+			fmt.Fprintf(&names, " f%d v", i)
+		}
+		c.want(fmt.Sprintf("HSETEX h PX 1 FIELDS %d%s", backlog, &names), "1")
+		deadline := time.Now().UnixMilli() + 4
+		_, err := c.Pipelined(t.Context(), func(pipeline redis.Pipeliner) error {
+			pipeline.HPExpireAt(t.Context(), "h", time.UnixMilli(deadline), "sooner")
+			return pipeline.PExpireAt(t.Context(), "h", time.UnixMilli(deadline)).Err()
+		})
+		redistest.Must(t, err)
+		s.Release()
+		s.Redis.AwaitNoBookkeeping(t)
+		if events := s.Events(); len(events) != backlog+1 {
+			t.Fatalf("got %d events, want %d", len(events), backlog+1)
+		}
+	})
+}
+
 func TestAtMaxmemoryOnlyGrowthIsRefused(t *testing.T) {
 	redistest.Each(t, redistest.Servers, func(t *testing.T, kind redistest.Kind) {
 		s := apitest.Start(t, kind, apitest.Held)

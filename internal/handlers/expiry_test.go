@@ -163,15 +163,49 @@ func TestWithTheReaperHeldBack(t *testing.T) {
 		s.Get("/hashes/renewed/ttl").WantDeadline(0)
 		redistest.Must(t, s.Redis.Inconsistency(t.Context(), s.Settings.Store.Markers))
 
-		// Only the field that was due before its hash gets an event.
-		s.Fill("outlived", 2, obj{"ttl": 60})
-		own := store.SetHashTTL("outlived", store.After(40), store.Conditions{})
-		s.Store.Run(t.Context(), store.SetTTL("outlived", "f1", store.After(20), store.Conditions{}), own)
-		sleepUntil(own.Deadline + 1)
-
 		s.Release()
 		awaitEvents(s, "h", names...)
-		awaitEvents(s, "outlived", "f1")
+	})
+}
+
+// Before Redis 7.2, and on the embedded store, the clock runs on during a call,
+// so a hash's own deadline can pass at any point in it.
+func TestOnlyFieldsDueBeforeTheirHashGetEvents(t *testing.T) {
+	var none store.Conditions
+	fields := store.Patch{Replace: true, Set: []store.Assignment{
+		{Name: "sooner", Expiry: store.After(1)}, {Name: "later", Expiry: store.After(3)}, {Name: "last", Expiry: store.At(soon)},
+	}}
+	redistest.Each(t, redistest.All, func(t *testing.T, kind redistest.Kind) {
+		s := apitest.Start(t, kind, apitest.Held)
+		// Each call is named after its steps, and has a hash of that name.
+		calls := []string{"write limit", "write dawdle limit", "write limit dawdle clear", "write limit dawdle write"}
+		for _, hash := range calls {
+			var ops []*store.Op
+			for step := range strings.FieldsSeq(hash) {
+				switch step {
+				case "write":
+					ops = append(ops, store.Write(hash, fields, none))
+				case "limit":
+					ops = append(ops, store.SetHashTTL(hash, store.After(2), none))
+				case "clear":
+					ops = append(ops, store.ClearTTL(hash, "last"))
+				case "dawdle":
+					for range 800 {
+						ops = append(ops, store.Describe(hash))
+					}
+				}
+			}
+			s.Store.Run(t.Context(), ops...)
+		}
+		time.Sleep(4 * time.Millisecond)
+		s.Release()
+		for _, hash := range calls {
+			if s.Redis.Client.Exists(t.Context(), hash).Val() == 0 {
+				awaitEvents(s, hash, "sooner")
+			} else { // It went before the second write, which made one with no TTL of its own.
+				awaitEvents(s, hash, "sooner", "sooner", "later")
+			}
+		}
 	})
 }
 

@@ -8,22 +8,28 @@ function open_settled(key)
   return hash
 end
 
--- Follows a command that may have deleted a hash or changed its own TTL.
-function follow_change(hash)
-  if hash.type ~= 'hash' then return end
-  unindex(hash.key)
-  reindex(open_fully(hash.key))
+-- The deadline that the running command gives, if it is of the EXPIRE family.
+function deadline_given(time)
+  local precise, absolute = string.match(ARGV[1], '^(p?)expire(a?t?)$')
+  return precise and (given(absolute) and 0 or now) + time * (given(precise) and 1 or 1000)
 end
 
-function changes_key(command)
-  return command == 'del' or command == 'unlink' or command == 'persist'
-    or string.find(command, 'expire$') or string.find(command, 'expireat$')
+-- Follows a command that has answered 1, and so may have deleted a hash or changed its own TTL.
+function follow_change(hash, time)
+  local deadline = deadline_given(time)
+  if deadline then
+    follow_own_deadline(hash, deadline)
+    close(hash)
+  elseif ARGV[1] == 'del' or ARGV[1] == 'unlink' or ARGV[1] == 'persist' then
+    unindex(hash.key)
+    reindex(open_fully(hash.key))
+  end
 end
 
 function on_key(key, ...)
   local hash = open_settled(key)
   local reply = redis.pcall(ARGV[1], key, ...)
-  if reply == 1 and changes_key(ARGV[1]) then follow_change(hash) end
+  if reply == 1 and hash.type == 'hash' then follow_change(hash, ...) end
   if type(reply) == 'number' and reply >= 2 ^ 53 then
     return {err = 'ERR the answer is 2^53 or more, which the hfexpire gateway cannot return exactly'}
   end

@@ -1,4 +1,4 @@
--- Redis's clock, read once for each call, and the rules that depend on it.
+-- Redis's clock, read at the start of a call, and the rules that depend on it.
 -- A deadline is a whole number of Unix milliseconds; nil means "no TTL".
 
 function read_clock()
@@ -9,6 +9,12 @@ end
 now_us = read_clock()
 
 now = math.floor(now_us / 1000)
+
+-- Only for when Redis has acted on a later time than the call's.
+function catch_up()
+  now_us = read_clock()
+  now = math.floor(now_us / 1000)
+end
 
 -- Turning text into numbers and back is slow, and the operations of a call
 -- often share a deadline, so each is converted once.
@@ -57,15 +63,4 @@ function allows(condition, current, deadline)
   if condition == 'gt' then return current and deadline > current end
   if condition == 'lt' then return not current or deadline < current end
   return true
-end
-
--- The deadline of a whole key. Redis 6.2 has no PEXPIRETIME, and PTTL gives
--- the exact deadline only if the clock did not tick while it was read.
-function key_deadline(key)
-  if redis.call('PTTL', key) < 0 then return nil end
-  while true do
-    local before = math.floor(read_clock() / 1000)
-    local ttl = redis.call('PTTL', key)
-    if math.floor(read_clock() / 1000) == before then return before + ttl end
-  end
 end

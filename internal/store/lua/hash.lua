@@ -65,6 +65,17 @@ function open_on_trust(hash, key)
   return open_as(hash, key, ttl == -2 and 'none' or 'hash', ttl < 0)
 end
 
+-- Comes after a hash is given its own deadline. Before Redis 7.2 the clock runs
+-- on during a call, and Redis deletes the hash at once if it is past that deadline.
+function follow_own_deadline(hash, deadline) -- rare
+  hash.type, hash.permanent, hash.stale = 'hash', false, true
+  redis.call('HSET', HASH_DEADLINES, hash.key, digits(deadline))
+  if redis.call('EXISTS', hash.key) == 1 then return end
+  catch_up()
+  hash.type = 'none'
+  bury(hash)
+end
+
 -- Deletes a hash that has nothing due.
 function discard(hash)
   redis.call('UNLINK', hash.key)

@@ -22,6 +22,11 @@ function op_delete_hash(hash)
   return 'ok'
 end
 
+function set_own_deadline(hash, deadline)
+  redis.call('PEXPIREAT', hash.key, digits(deadline))
+  follow_own_deadline(hash, deadline)
+end
+
 function op_renew_hash(hash, first, last)
   local expiry, condition = unpack(ARGV, first, last)
   local deadline = resolve(expiry)
@@ -33,8 +38,7 @@ function op_renew_hash(hash, first, last)
   if is_due(deadline) then
     discard(hash)
   else
-    redis.call('PEXPIREAT', hash.key, digits(deadline))
-    hash.permanent, hash.stale = false, true
+    set_own_deadline(hash, deadline)
   end
   return 'ok', deadline
 end
@@ -103,10 +107,7 @@ function op_write(hash, first, last)
   local own = mode == 'replace' and make_way(hash, plan)
   put_all(hash, plan.set)
   for _, field in ipairs(plan.delete) do remove(hash, field) end
-  if own then
-    redis.call('PEXPIREAT', hash.key, digits(own))
-    hash.type, hash.stale = 'hash', true
-  end
+  if own then set_own_deadline(hash, own) end
   return count == 0 and 'created' or 'ok', nil, {'', redis.call('HLEN', hash.key)}
 end
 

@@ -13,6 +13,19 @@ function soonest_of(hash)
   return text and time_of(text), text
 end
 
+-- The deadline of a whole key. Redis 6.2 has no PEXPIRETIME, and PTTL gives
+-- the exact deadline only if the clock did not tick while it was read.
+function key_deadline(key)
+  if redis.call('PTTL', key) < 0 then return nil end
+  local time, ttl
+  repeat
+    time, ttl = math.floor(read_clock() / 1000), redis.call('PTTL', key)
+  until math.floor(read_clock() / 1000) == time
+  if ttl > 0 then return time + ttl end
+  -- It has passed during this call, and PTTL does not tell when.
+  return math.max(now, math.min(time, (redis.call('HGET', HASH_DEADLINES, key) or time) + 0))
+end
+
 function own_deadline(hash)
   return hash.type == 'hash' and not hash.permanent and key_deadline(hash.key) or nil
 end
