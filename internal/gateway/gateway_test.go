@@ -334,7 +334,7 @@ func TestUnmodifiedClients(t *testing.T) {
 		redistest.Missing(t, "npm's redis and ioredis")
 	}
 	server, port := redistest.StartServer(t, redistest.System), redistest.FreePort(t)
-	apitest.StartProcess(t, "--redis", server.URL(), "--gateway", "127.0.0.1:"+port)
+	apitest.StartProcess(t, "--redis", server.URL(), "--redis-timeout", "30s", "--gateway", "127.0.0.1:"+port)
 	cli := filepath.Join(filepath.Dir(redistest.Program(t, redistest.System)), "redis-cli")
 	for _, c := range []struct {
 		command []string

@@ -94,6 +94,8 @@ func startSentinel(t testing.TB, config []string) *Deployment {
 	replica := StartServer(t, System, append([]string{"replicaof " + hostAndPort}, config...)...)
 	Await(t, "the replica to be in step", func() bool { return replica.Info("master_link_status") == "up" })
 	sentinel := StartServer(t, System, "sentinel monitor main "+hostAndPort+" 1")
+	// After a stall of 2 s, Sentinel would do nothing for 30 s. Before Redis 7 that cannot be changed.
+	sentinel.Client.Do(context.Background(), "SENTINEL", "DEBUG", "tilt-trigger", patience.Milliseconds())
 	return closing(t, &Deployment{
 		Kind: Sentinel, URL: sentinel.URL() + "?master_name=main", Servers: []*Server{primary, replica}, Sentinel: sentinel,
 		Client: redis.NewFailoverClient(&redis.FailoverOptions{
