@@ -28,17 +28,26 @@ func TestMain(m *testing.M) {
 var (
 	hashes = []string{"h", "a@b}"}
 	fields = []string{"f", "g", "b@\xff"}
-
-	anyHash    = rapid.SampledFrom(hashes)
-	anyField   = rapid.SampledFrom(fields)
-	someFields = rapid.SliceOfN(anyField, 1, 3)
-	anyValue   = rapid.SampledFrom([]string{"", "x", "0", "7", "-3", "2.5", "\x00\xfe"})
-
-	// Deadlines are absolute, so that both sides get the same, and either long
-	// past or far ahead, so that both see them alike.
-	base        = time.Now().Add(24 * time.Hour).Truncate(time.Second).UnixMilli()
-	anyDeadline = rapid.SampledFrom([]int64{1000, base, base + 1, base + 499, base + 5000})
 )
+
+// Deadlines are absolute, so that both sides get the same, and either long
+// past or far ahead, so that both see them alike.
+var base = time.Now().Add(24 * time.Hour).Truncate(time.Second).UnixMilli()
+
+// Parallel tests cannot share a generator: rapid writes its name on first use
+// and reads it with no lock.
+
+func anyHash() *rapid.Generator[string]      { return rapid.SampledFrom(hashes) }
+func anyField() *rapid.Generator[string]     { return rapid.SampledFrom(fields) }
+func someFields() *rapid.Generator[[]string] { return rapid.SliceOfN(anyField(), 1, 3) }
+
+func anyValue() *rapid.Generator[string] {
+	return rapid.SampledFrom([]string{"", "x", "0", "7", "-3", "2.5", "\x00\xfe"})
+}
+
+func anyDeadline() *rapid.Generator[int64] {
+	return rapid.SampledFrom([]int64{1000, base, base + 1, base + 499, base + 5000})
+}
 
 // awaitLapse outlasts a TTL of one millisecond.
 func awaitLapse() { time.Sleep(3 * time.Millisecond) }

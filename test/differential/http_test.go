@@ -82,7 +82,7 @@ func drawWrite(t *rapid.T) (obj, []any) {
 	case 1:
 		body["keep_ttl"], args = true, append(args, "KEEPTTL")
 	default:
-		deadline := anyDeadline.Draw(t, "deadline")
+		deadline := anyDeadline().Draw(t, "deadline")
 		body["expires_at"], args = apitest.Time(deadline), append(args, "PXAT", deadline)
 	}
 	switch rapid.IntRange(0, 3).Draw(t, "only_if") {
@@ -96,7 +96,7 @@ func drawWrite(t *rapid.T) (obj, []any) {
 
 // drawTTL draws a deadline and a condition, as members and as arguments.
 func drawTTL(t *rapid.T) (obj, []any) {
-	deadline := anyDeadline.Draw(t, "deadline")
+	deadline := anyDeadline().Draw(t, "deadline")
 	body, args := obj{"expires_at": apitest.Time(deadline)}, []any{deadline}
 	if condition := rapid.SampledFrom([]string{"", "nx", "xx", "gt", "lt"}).Draw(t, "condition"); condition != "" {
 		body["condition"], args = condition, append(args, condition)
@@ -105,7 +105,7 @@ func drawTTL(t *rapid.T) (obj, []any) {
 }
 
 func (m *httpMachine) Set(t *rapid.T) {
-	hash, field, value := anyHash.Draw(t, "hash"), anyField.Draw(t, "field"), anyValue.Draw(t, "value")
+	hash, field, value := anyHash().Draw(t, "hash"), anyField().Draw(t, "field"), anyValue().Draw(t, "value")
 	body, options := drawWrite(t)
 	body["value_base64"] = encoded(value)
 	want := map[any]int{int64(0): 201, int64(1): 200}[m.native("HEXISTS", hash, field).Val()]
@@ -116,7 +116,7 @@ func (m *httpMachine) Set(t *rapid.T) {
 }
 
 func (m *httpMachine) Patch(t *rapid.T) {
-	hash, value := anyHash.Draw(t, "hash"), anyValue.Draw(t, "value")
+	hash, value := anyHash().Draw(t, "hash"), anyValue().Draw(t, "value")
 	body, options := drawWrite(t)
 	body["fields_base64"] = obj{"f": encoded(value), "g": encoded("1")}
 	written := m.native(append(append([]any{"HSETEX", hash}, options...), "FIELDS", 2, "f", value, "g", "1")...).Val() == int64(1)
@@ -127,43 +127,43 @@ func (m *httpMachine) Patch(t *rapid.T) {
 }
 
 func (m *httpMachine) Get(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	reply := m.s.Get(apitest.FieldPath(hash, field))
 	agree(t, "value", valueOf(reply), m.native("HGET", hash, field).Val())
 	agree(t, "deadline", apitest.UnixMS(reply.Deadline), max(0, m.onField(field, "HPEXPIRETIME", hash).(int64)))
 }
 
 func (m *httpMachine) Delete(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	agree(t, "deleted value", valueOf(m.s.Do("DELETE "+apitest.FieldPath(hash, field), nil)), m.onField(field, "HGETDEL", hash))
 }
 
 func (m *httpMachine) SetTTL(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	body, args := drawTTL(t)
 	want := map[any]int{int64(-2): 404, int64(0): 409, int64(1): 200, int64(2): 200}[m.onField(field, append([]any{"HPEXPIREAT", hash}, args...)...)]
 	agree(t, "set_ttl", m.s.Do("PUT "+apitest.FieldPath(hash, field)+"/ttl", body).Status, want)
 }
 
 func (m *httpMachine) ClearTTL(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	agree(t, "clear_ttl", m.s.Do("DELETE "+apitest.FieldPath(hash, field)+"/ttl", nil).Status == 404, m.onField(field, "HPERSIST", hash) == int64(-2))
 }
 
 func (m *httpMachine) Touch(t *rapid.T) {
-	hash, field, deadline := anyHash.Draw(t, "hash"), anyField.Draw(t, "field"), anyDeadline.Draw(t, "deadline")
+	hash, field, deadline := anyHash().Draw(t, "hash"), anyField().Draw(t, "field"), anyDeadline().Draw(t, "deadline")
 	reply := m.s.Do("POST "+apitest.FieldPath(hash, field)+"/touch", obj{"expires_at": apitest.Time(deadline)})
 	agree(t, "touched value", valueOf(reply), m.onField(field, "HGETEX", hash, "PXAT", deadline))
 }
 
 func (m *httpMachine) Increment(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	// Binary fractions, which Redis's floats hold exactly.
 	by := rapid.SampledFrom([]string{"1", "-7", "0.25", "-2.5", "4000000000"}).Draw(t, "by")
 	body := obj{"by": by}
 	want, err := m.native("HINCRBYFLOAT", hash, field, by).Result()
 	if rapid.Bool().Draw(t, "with an expiry") {
-		deadline := anyDeadline.Draw(t, "deadline")
+		deadline := anyDeadline().Draw(t, "deadline")
 		if body["expires_at"] = apitest.Time(deadline); err == nil {
 			m.onField(field, "HPEXPIREAT", hash, deadline, "NX")
 		}
@@ -176,7 +176,7 @@ func (m *httpMachine) Increment(t *rapid.T) {
 
 // Lapse lets a deadline really pass.
 func (m *httpMachine) Lapse(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	reply := m.s.Do("PUT "+apitest.FieldPath(hash, field)+"/ttl", `{"ttl_ms":1}`)
 	agree(t, "set_ttl", reply.Status == 200, m.onField(field, "HPEXPIRE", hash, 1) == int64(1))
 	awaitLapse()
@@ -185,23 +185,23 @@ func (m *httpMachine) Lapse(t *rapid.T) {
 }
 
 func (m *httpMachine) SetHashTTL(t *rapid.T) {
-	hash := anyHash.Draw(t, "hash")
+	hash := anyHash().Draw(t, "hash")
 	body, args := drawTTL(t)
 	agree(t, "hash TTL", m.s.Do("PUT "+apitest.HashPath(hash)+"/ttl", body).Status == 200, m.native(append([]any{"PEXPIREAT", hash}, args...)...).Val() == int64(1))
 }
 
 func (m *httpMachine) DeleteHash(t *rapid.T) {
-	hash := anyHash.Draw(t, "hash")
+	hash := anyHash().Draw(t, "hash")
 	agree(t, "delete", m.s.Do("DELETE "+apitest.HashPath(hash), nil).Status == 204, m.native("DEL", hash).Val() == int64(1))
 }
 
 func (m *httpMachine) Select(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	page := m.s.Get(apitest.HashPath(hash) + "/fields?field=" + url.QueryEscape(field))
 	agree(t, "selected", int64(len(page.Fields())), m.native("HEXISTS", hash, field).Val())
 }
 
-func (m *httpMachine) GetHash(t *rapid.T) { m.compareHash(t, anyHash.Draw(t, "hash")) }
+func (m *httpMachine) GetHash(t *rapid.T) { m.compareHash(t, anyHash().Draw(t, "hash")) }
 
 func (m *httpMachine) compareHash(t *rapid.T, hash string) {
 	got, want := map[string]string{}, map[string]string{}

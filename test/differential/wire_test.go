@@ -28,7 +28,7 @@ func TestTheGatewayAgreesWithRedis8(t *testing.T) {
 				m.compare(t, "SET", "text", "1")
 				t.Repeat(map[string]func(*rapid.T){
 					"command":     func(t *rapid.T) { m.compare(t, drawCommand(t, kind)...) },
-					"write":       func(t *rapid.T) { m.compare(t, drawHSetEx(t, anyHash.Draw(t, "hash"))...) },
+					"write":       func(t *rapid.T) { m.compare(t, drawHSetEx(t, anyHash().Draw(t, "hash"))...) },
 					"malformed":   m.malformed,
 					"transaction": func(t *rapid.T) { m.transaction(t, kind) },
 					"lapse":       m.lapse,
@@ -74,7 +74,7 @@ func (m wireMachine) compare(t *rapid.T, args ...any) {
 }
 
 func (m wireMachine) transaction(t *rapid.T, kind redistest.Kind) {
-	commands := [][]any{drawHSetEx(t, anyHash.Draw(t, "hash")), drawCommand(t, kind), drawCommand(t, kind)}
+	commands := [][]any{drawHSetEx(t, anyHash().Draw(t, "hash")), drawCommand(t, kind), drawCommand(t, kind)}
 	run := func(client *redis.Client) (outcomes []any) {
 		pipeline := client.TxPipeline()
 		for _, args := range commands {
@@ -90,7 +90,7 @@ func (m wireMachine) transaction(t *rapid.T, kind redistest.Kind) {
 }
 
 func (m wireMachine) lapse(t *rapid.T) {
-	hash, field := anyHash.Draw(t, "hash"), anyField.Draw(t, "field")
+	hash, field := anyHash().Draw(t, "hash"), anyField().Draw(t, "field")
 	m.compare(t, "HPEXPIRE", hash, 1, "FIELDS", 1, field)
 	awaitLapse()
 	// Until Redis has collected an expired field, some of its commands still see it.
@@ -99,7 +99,7 @@ func (m wireMachine) lapse(t *rapid.T) {
 
 // malformed damages a command. If it has two faults, either may be named.
 func (m wireMachine) malformed(t *rapid.T) {
-	args := drawFieldTTLCommand(t, anyHash.Draw(t, "hash"))
+	args := drawFieldTTLCommand(t, anyHash().Draw(t, "hash"))
 	at := rapid.IntRange(2, len(args)-1).Draw(t, "at")
 	word := rapid.SampledFrom([]any{"FIELDS", "NX", "GT", "FXX", "PERSIST", "KEEPTTL", "PXAT", "-1", "0", "99999999999999999", "+1"}).Draw(t, "word")
 	switch rapid.IntRange(0, 2).Draw(t, "damage") {
@@ -130,17 +130,17 @@ func drawOptions(t *rapid.T, choices ...[]any) []any {
 }
 
 func drawHSetEx(t *rapid.T, key string) []any {
-	names, deadline := someFields.Draw(t, "fields"), anyDeadline.Draw(t, "deadline")
+	names, deadline := someFields().Draw(t, "fields"), anyDeadline().Draw(t, "deadline")
 	args := slices.Concat([]any{"HSETEX", key}, drawOptions(t, nil, []any{"FNX"}, []any{"fxx"}),
 		drawOptions(t, []any{"PXAT", deadline}, []any{"exat", deadline / 1000}, []any{"KEEPTTL"}), []any{"FIELDS", len(names)})
 	for _, name := range names {
-		args = append(args, name, anyValue.Draw(t, "value"))
+		args = append(args, name, anyValue().Draw(t, "value"))
 	}
 	return args
 }
 
 func drawFieldTTLCommand(t *rapid.T, key string) []any {
-	deadline := anyDeadline.Draw(t, "deadline")
+	deadline := anyDeadline().Draw(t, "deadline")
 	condition := drawOptions(t, []any{"NX"}, []any{"xx"}, []any{"GT"}, []any{"LT"})
 	head := rapid.SampledFrom([][]any{
 		append([]any{"HPEXPIREAT", key, deadline}, condition...), append([]any{"HEXPIREAT", key, deadline / 1000}, condition...),
@@ -150,7 +150,7 @@ func drawFieldTTLCommand(t *rapid.T, key string) []any {
 	if head == nil {
 		return drawHSetEx(t, key)
 	}
-	return withFields(head, someFields.Draw(t, "fields"))
+	return withFields(head, someFields().Draw(t, "fields"))
 }
 
 func drawCommand(t *rapid.T, kind redistest.Kind) []any {
@@ -158,14 +158,14 @@ func drawCommand(t *rapid.T, kind redistest.Kind) []any {
 	if rapid.Bool().Draw(t, "on field TTLs") {
 		return drawFieldTTLCommand(t, key)
 	}
-	other, field, value := anyHash.Draw(t, "other"), anyField.Draw(t, "field"), anyValue.Draw(t, "value")
+	other, field, value := anyHash().Draw(t, "other"), anyField().Draw(t, "field"), anyValue().Draw(t, "value")
 	commands := [][]any{
 		{"HGET", key, field}, {"HMGET", key, field, "f"}, {"HEXISTS", key, field}, {"HSTRLEN", key, field},
 		{"HLEN", key}, {"HGETALL", key}, {"HKEYS", key}, {"HVALS", key}, {"HSCAN", key, 0}, {"HRANDFIELD", key, 9, "WITHVALUES"},
 		{"HSET", key, field, value, "g", 1}, {"HMSET", key, field, value}, {"HSETNX", key, field, value}, {"HDEL", key, field, "f"},
 		{"HINCRBY", key, field, 2}, {"HINCRBYFLOAT", key, field, "0.5"}, {"HSET", key, field}, {"HINCRBY", key, field, "x"},
 		{"DEL", other}, {"UNLINK", other, other}, {"EXISTS", key, other}, {"TOUCH", key}, {"TYPE", key}, {"PERSIST", key},
-		{"PEXPIREAT", other, anyDeadline.Draw(t, "deadline")}, {"TTL", ":1:absent"}, {"EXPIRE", ":text:absent", 60},
+		{"PEXPIREAT", other, anyDeadline().Draw(t, "deadline")}, {"TTL", ":1:absent"}, {"EXPIRE", ":text:absent", 60},
 	}
 	if key != "text" {
 		commands = append(commands, []any{"RENAME", key, other}, []any{"RENAMENX", key, other}, []any{"COPY", key, other}, []any{"COPY", key, other, "REPLACE"})
