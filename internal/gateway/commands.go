@@ -70,8 +70,8 @@ var commands = map[string]command{
 	"pexpiretime": {least: 1, most: 1, rewrite: keyOrField},
 	"persist":     {least: 1, most: 1, rewrite: keyOrField},
 
-	"type":     {least: 1, most: 1, rewrite: onKey("key")},
-	"dump":     {least: 1, most: 1, rewrite: onKey("key")},
+	"type":     {least: 1, most: 1, rewrite: inspectKey},
+	"dump":     {least: 1, most: 1, rewrite: inspectKey},
 	"restore":  {least: 3, most: few, rewrite: onKey("restore")},
 	"move":     {least: 2, most: 2, rewrite: onKey("leave_database")},
 	"del":      {least: 1, most: many, rewrite: countKeys},
@@ -127,6 +127,13 @@ func (s *session) evalOnKey(script string, r request) bool {
 	s.eval(script, r.args[:1], []string{r.name}, r.args[1:])
 	return true
 }
+
+func (s *session) evalOnWholeKey(r request, expiry store.Expiry) bool {
+	s.eval("key", r.args[:1], []string{r.name, string(expiry)}, r.args[1:])
+	return true
+}
+
+func inspectKey(s *session, r request) bool { return s.evalOnWholeKey(r, "") }
 
 func hset(s *session, r request) bool { return len(r.args)%2 == 1 && s.evalOnKey("hset", r) }
 
@@ -191,7 +198,7 @@ func keyOrField(s *session, r request) bool {
 	}
 	// Redis itself words the error for invalid arguments.
 	if !composite || !valid || s.reserved(hash) {
-		return s.evalOnKey("key", r)
+		return s.evalOnWholeKey(r, expiry)
 	}
 	s.eval("composite", r.args[:1], []string{r.name, hash, field, string(expiry), strings.Join(conditions, " ")}, r.args[1:])
 	s.announce(expiry)

@@ -8,15 +8,9 @@ function open_settled(key)
   return hash
 end
 
--- The deadline that the running command gives, if it is of the EXPIRE family.
-function deadline_given(time)
-  local precise, absolute = string.match(ARGV[1], '^(p?)expire(a?t?)$')
-  return precise and (given(absolute) and 0 or now) + time * (given(precise) and 1 or 1000)
-end
-
 -- Follows a command that has answered 1, and so may have deleted a hash or changed its own TTL.
-function follow_change(hash, time)
-  local deadline = deadline_given(time)
+function follow_change(hash, expiry)
+  local deadline = resolve(expiry)
   if deadline then
     follow_own_deadline(hash, deadline)
     close(hash)
@@ -26,10 +20,10 @@ function follow_change(hash, time)
   end
 end
 
-function on_key(key, ...)
+function on_key(key, expiry, ...)
   local hash = open_settled(key)
   local reply = redis.pcall(ARGV[1], key, ...)
-  if reply == 1 and hash.type == 'hash' then follow_change(hash, ...) end
+  if reply == 1 and hash.type == 'hash' then follow_change(hash, expiry) end
   if type(reply) == 'number' and reply >= 2 ^ 53 then
     return {err = 'ERR the answer is 2^53 or more, which the hfexpire gateway cannot return exactly'}
   end
@@ -41,7 +35,8 @@ function published(reply)
   return reply
 end
 
--- TYPE, DUMP, PERSIST, and the EXPIRE and TTL families. ARGV: the command without its key.
+-- TYPE, DUMP, PERSIST, and the EXPIRE and TTL families.
+-- ARGV: command, expiry, then the command's own arguments.
 function command_key()
   return published(on_key(KEYS[1], unpack(ARGV, 2)))
 end
@@ -143,5 +138,5 @@ function command_composite()
     close(hash)
     if reply then return published(reply) end
   end
-  return published(on_key(key, unpack(ARGV, 6)))
+  return published(on_key(key, ARGV[4], unpack(ARGV, 6)))
 end
