@@ -163,8 +163,15 @@ func TestWithTheReaperHeldBack(t *testing.T) {
 		s.Get("/hashes/renewed/ttl").WantDeadline(0)
 		redistest.Must(t, s.Redis.Inconsistency(t.Context(), s.Settings.Store.Markers))
 
+		// Only the field that was due before its hash gets an event.
+		s.Fill("outlived", 2, obj{"ttl": 60})
+		own := store.SetHashTTL("outlived", store.After(40), store.Conditions{})
+		s.Store.Run(t.Context(), store.SetTTL("outlived", "f1", store.After(20), store.Conditions{}), own)
+		sleepUntil(own.Deadline + 1)
+
 		s.Release()
 		awaitEvents(s, "h", names...)
+		awaitEvents(s, "outlived", "f1")
 	})
 }
 
