@@ -157,7 +157,7 @@ func TestGatewayOverTLS(t *testing.T) {
 	t.Parallel()
 	flags, trusting := borrowCertificate(t)
 	server, address := redistest.StartServer(t, redistest.System), "127.0.0.1:"+redistest.FreePort(t)
-	p := apitest.StartProcess(t, append(flags, "--redis", server.URL(), "--gateway", address, "--gateway-tls")...)
+	p := apitest.StartProcess(t, append(flags, "--redis", server.URL(), "--redis-timeout", "30s", "--gateway", address, "--gateway-tls")...)
 	p.HTTP.Transport = trusting
 	p.Do("PUT /hashes/h/fields/f", obj{"value": "v"}).Want(http.StatusCreated)
 

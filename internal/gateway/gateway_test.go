@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -330,9 +329,7 @@ func TestRawRequests(t *testing.T) {
 
 func TestUnmodifiedClients(t *testing.T) {
 	t.Parallel()
-	if _, err := os.Stat(filepath.Join(redistest.Root(), "node_modules", "ioredis")); err != nil {
-		redistest.Missing(t, "npm's redis and ioredis")
-	}
+	redistest.NeedPackage(t, "ioredis")
 	server, port := redistest.StartServer(t, redistest.System), redistest.FreePort(t)
 	apitest.StartProcess(t, "--redis", server.URL(), "--redis-timeout", "30s", "--gateway", "127.0.0.1:"+port)
 	cli := filepath.Join(filepath.Dir(redistest.Program(t, redistest.System)), "redis-cli")
